@@ -1,1 +1,7 @@
-fn main() {}
+//! Runs any Helm chart as a Kubernetes operator.
+
+mod cli;
+
+fn main() -> std::process::ExitCode {
+    cli::main()
+}

@@ -1,0 +1,55 @@
+//! The command line: one module per command, and the only place that prints.
+
+mod version;
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+/// Runs any Helm chart as a Kubernetes operator
+#[derive(Parser)]
+#[command(name = "helm-operator", version)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Print the version
+    Version(version::Args),
+}
+
+/// Runs the command named by the process's arguments.
+pub fn main() -> ExitCode {
+    let result = match Cli::parse().command {
+        Command::Version(args) => version::run(args),
+    };
+    result.unwrap_or_else(|error| report(&error))
+}
+
+fn report(error: &anyhow::Error) -> ExitCode {
+    // The reader has all it wants, as in `| head`.
+    if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) {
+        return ExitCode::SUCCESS;
+    }
+    let _ = writeln!(io::stderr(), "Error: {error:#}");
+    ExitCode::FAILURE
+}
+
+/// Writes to standard output. Where `print!` panics on a closed pipe, this error ends the command quietly.
+fn print(text: impl AsRef<[u8]>) -> io::Result<()> {
+    let mut stdout = io::stdout().lock();
+    stdout.write_all(text.as_ref())?;
+    stdout.flush()
+}
+
+/// Runs a command's asynchronous part on this thread, and does not wait for blocking tasks that it leaves behind.
+#[allow(dead_code)]
+fn block_on<T>(command: impl Future<Output = anyhow::Result<T>>) -> anyhow::Result<T> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let result = runtime.block_on(command);
+    runtime.shutdown_background();
+    result
+}
