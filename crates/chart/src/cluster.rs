@@ -1,0 +1,172 @@
+//! What a render knows of the release and of the cluster.
+
+use std::rc::Rc;
+
+use crate::Error;
+
+/// The release that a chart is rendered for.
+#[derive(Clone)]
+pub struct Request<'a> {
+    pub name: &'a str,
+    pub namespace: &'a str,
+    pub revision: u32,
+    pub is_upgrade: bool,
+    /// Makes every function that is random or reads the clock a pure function of its arguments, so that two renders
+    /// can be compared. The output is not fit to install.
+    pub stable: bool,
+    pub cluster: Rc<dyn Cluster>,
+}
+
+/// The cluster as templates see it. A method is called only when the chart really reads its answer, so the calls are
+/// the render's inputs.
+pub trait Cluster {
+    fn kube_version(&self) -> Result<KubeVersion, String>;
+
+    /// Every served API, both as `apps/v1` and as `apps/v1/Deployment`.
+    fn api_versions(&self) -> Result<Vec<String>, String>;
+
+    /// Whether [`Cluster::api_versions`] holds `name`.
+    fn has_api(&self, name: &str) -> Result<bool, String>;
+
+    /// One object, or a List object when `name` is empty. `None` means not found.
+    fn lookup(
+        &self,
+        api_version: &str,
+        kind: &str,
+        namespace: &str,
+        name: &str,
+    ) -> Result<Option<serde_json::Value>, String>;
+}
+
+/// `.Capabilities.KubeVersion`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct KubeVersion {
+    /// Such as `v1.34.3`.
+    pub version: String,
+    pub major: String,
+    pub minor: String,
+}
+
+impl KubeVersion {
+    /// Reads `--kube-version`: two or more numbers with dots between. Helm drops whatever follows them.
+    fn parse(text: &str) -> Option<Self> {
+        let text = text.trim_start();
+        let text = text.strip_prefix('v').unwrap_or(text);
+        let dotted = text.split(|c: char| !c.is_ascii_digit() && c != '.').next()?;
+        let parts: Vec<&str> = dotted.split('.').take_while(|part| !part.is_empty()).collect();
+        if parts.len() < 2 || (parts[0].starts_with('0') && parts[0] != "0") {
+            return None;
+        }
+        let numbers: Vec<String> =
+            parts.iter().map(|part| Some(part.parse::<u64>().ok()?.to_string())).collect::<Option<_>>()?;
+        Some(Self { version: format!("v{}", numbers.join(".")), major: numbers[0].clone(), minor: numbers[1].clone() })
+    }
+}
+
+/// The cluster that `helm template` assumes: the built-in API groups and no objects.
+#[derive(Clone, Debug)]
+pub struct Offline {
+    kube_version: KubeVersion,
+    extra_apis: Vec<String>,
+}
+
+impl Offline {
+    /// Takes `--kube-version` and `--api-versions`.
+    pub fn new(kube_version: Option<&str>, extra_apis: &[String]) -> Result<Self, Error> {
+        let kube_version = match kube_version.filter(|text| !text.is_empty()) {
+            Some(text) => KubeVersion::parse(text).ok_or_else(|| Error::KubeVersionSyntax(text.to_owned()))?,
+            None => Self::default().kube_version,
+        };
+        Ok(Self { kube_version, extra_apis: extra_apis.to_vec() })
+    }
+
+    fn apis(&self) -> impl Iterator<Item = &str> {
+        BUILT_IN_APIS.iter().copied().chain(self.extra_apis.iter().map(String::as_str))
+    }
+}
+
+impl Default for Offline {
+    fn default() -> Self {
+        let kube_version = KubeVersion { version: "v1.34.0".into(), major: "1".into(), minor: "34".into() };
+        Self { kube_version, extra_apis: Vec::new() }
+    }
+}
+
+impl Cluster for Offline {
+    fn kube_version(&self) -> Result<KubeVersion, String> {
+        Ok(self.kube_version.clone())
+    }
+
+    fn api_versions(&self) -> Result<Vec<String>, String> {
+        Ok(self.apis().map(str::to_owned).collect())
+    }
+
+    fn has_api(&self, name: &str) -> Result<bool, String> {
+        Ok(self.apis().any(|api| api == name))
+    }
+
+    fn lookup(&self, _: &str, _: &str, _: &str, _: &str) -> Result<Option<serde_json::Value>, String> {
+        Ok(None)
+    }
+}
+
+/// In the order in which Helm 3.19 lists them.
+const BUILT_IN_APIS: &[&str] = &[
+    "v1",
+    "admissionregistration.k8s.io/v1",
+    "admissionregistration.k8s.io/v1alpha1",
+    "admissionregistration.k8s.io/v1beta1",
+    "internal.apiserver.k8s.io/v1alpha1",
+    "apps/v1",
+    "apps/v1beta1",
+    "apps/v1beta2",
+    "authentication.k8s.io/v1",
+    "authentication.k8s.io/v1alpha1",
+    "authentication.k8s.io/v1beta1",
+    "authorization.k8s.io/v1",
+    "authorization.k8s.io/v1beta1",
+    "autoscaling/v1",
+    "autoscaling/v2",
+    "autoscaling/v2beta1",
+    "autoscaling/v2beta2",
+    "batch/v1",
+    "batch/v1beta1",
+    "certificates.k8s.io/v1",
+    "certificates.k8s.io/v1beta1",
+    "certificates.k8s.io/v1alpha1",
+    "coordination.k8s.io/v1alpha2",
+    "coordination.k8s.io/v1beta1",
+    "coordination.k8s.io/v1",
+    "discovery.k8s.io/v1",
+    "discovery.k8s.io/v1beta1",
+    "events.k8s.io/v1",
+    "events.k8s.io/v1beta1",
+    "extensions/v1beta1",
+    "flowcontrol.apiserver.k8s.io/v1",
+    "flowcontrol.apiserver.k8s.io/v1beta1",
+    "flowcontrol.apiserver.k8s.io/v1beta2",
+    "flowcontrol.apiserver.k8s.io/v1beta3",
+    "networking.k8s.io/v1",
+    "networking.k8s.io/v1beta1",
+    "node.k8s.io/v1",
+    "node.k8s.io/v1alpha1",
+    "node.k8s.io/v1beta1",
+    "policy/v1",
+    "policy/v1beta1",
+    "rbac.authorization.k8s.io/v1",
+    "rbac.authorization.k8s.io/v1beta1",
+    "rbac.authorization.k8s.io/v1alpha1",
+    "resource.k8s.io/v1",
+    "resource.k8s.io/v1beta2",
+    "resource.k8s.io/v1beta1",
+    "resource.k8s.io/v1alpha3",
+    "scheduling.k8s.io/v1alpha1",
+    "scheduling.k8s.io/v1beta1",
+    "scheduling.k8s.io/v1",
+    "storage.k8s.io/v1beta1",
+    "storage.k8s.io/v1",
+    "storage.k8s.io/v1alpha1",
+    "storagemigration.k8s.io/v1alpha1",
+    "apiextensions.k8s.io/v1beta1",
+    "apiextensions.k8s.io/v1",
+];
