@@ -1,0 +1,6 @@
+//! Turns charts and roles into operator projects, OLM bundles and images, with no network and no cluster.
+
+mod handover;
+mod json;
+
+pub use handover::handed_over;
