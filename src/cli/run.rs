@@ -1,0 +1,130 @@
+//! `helm-operator run`
+
+mod flags;
+mod logs;
+
+use std::pin::pin;
+use std::process::ExitCode;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, bail, ensure};
+use tokio::sync::oneshot;
+
+use super::signals::Signals;
+use crate::controller::Operator;
+use crate::metrics::Metrics;
+use crate::server::election::Candidate;
+use crate::server::listen::{self, Address};
+use crate::server::{probes, scrape, tls};
+use crate::{cluster, watches};
+pub use flags::Args;
+
+/// How long the work in flight may take after SIGTERM, as under controller-runtime.
+const GRACE: Duration = Duration::from_secs(30);
+const POD_NAMESPACE: &str = "/var/run/secrets/kubernetes.io/serviceaccount/namespace";
+
+pub fn run(args: Args) -> anyhow::Result<ExitCode> {
+    logs::init(&args.logs)?;
+    // Standard error is a log from here on, so the last words are a log line too.
+    Ok(super::block_on(operate(args)).unwrap_or_else(|error| {
+        tracing::error!(error = format!("{error:#}"), "Exiting");
+        ExitCode::FAILURE
+    }))
+}
+
+async fn operate(args: Args) -> anyhow::Result<ExitCode> {
+    let mut signals = Signals::listen()?;
+    let (operator, candidate, metrics) = tokio::select! {
+        parts = start(&args) => parts?,
+        () = signals.next() => return Ok(ExitCode::SUCCESS),
+    };
+    match candidate {
+        Some(candidate) => lead(candidate, &operator, &metrics, &mut signals).await?,
+        None => reconcile(&operator, &mut signals).await?,
+    }
+    tracing::info!("Stopped");
+    Ok(ExitCode::SUCCESS)
+}
+
+/// Does all that a standby does too.
+async fn start(args: &Args) -> anyhow::Result<(Arc<Operator>, Option<Candidate>, Metrics)> {
+    let settings = args.settings();
+    tracing::info!(version = env!("CARGO_PKG_VERSION"), namespaces = settings.namespaces.join(","), "Starting");
+    ensure!(
+        args.metrics_secure || !args.metrics_require_rbac || args.metrics_bind_address == Address::Off,
+        "--metrics-require-rbac needs --metrics-secure, or tokens would travel in the clear"
+    );
+    let lease = args.leader_elect.then(|| lease(args)).transpose()?;
+    let watches = watches::load(&args.watches_file)?;
+    let client = cluster::connect(args.kubeconfig.as_deref(), args.context.as_deref()).await?;
+    let metrics = Metrics::default();
+    let operator = Operator::new(client.clone(), watches, settings, metrics.clone());
+
+    let metrics_tls = args.metrics_secure.then(|| tls::for_metrics(args.enable_http2)).transpose()?;
+    let routes = scrape::routes(metrics.clone(), args.metrics_require_rbac.then(|| client.clone()));
+    listen::serve("metrics", &args.metrics_bind_address, routes, metrics_tls)?;
+    if args.enable_webhook {
+        let tls = tls::for_webhook(args.webhook_cert_dir.as_deref(), args.enable_http2)?;
+        listen::serve("webhook", &args.webhook_bind_address, probes::liveness(), Some(tls))?;
+    }
+    let checked = operator.clone();
+    let check = move || {
+        let operator = checked.clone();
+        async move { operator.check().await }
+    };
+    listen::serve("probes", &args.health_probe_bind_address, probes::routes(check), None)?;
+
+    let candidate = lease.map(|(namespace, name)| Candidate::new(client, &namespace, &name));
+    Ok((operator, candidate, metrics))
+}
+
+/// The namespace and name of the Lease.
+fn lease(args: &Args) -> anyhow::Result<(String, String)> {
+    let given = |flag: &Option<String>| flag.clone().filter(|text| !text.is_empty());
+    let name = given(&args.leader_election_id).context("--leader-elect needs --leader-election-id")?;
+    let namespace = match given(&args.leader_election_namespace) {
+        Some(namespace) => namespace,
+        None => std::fs::read_to_string(POD_NAMESPACE)
+            .context("outside a pod, --leader-elect needs --leader-election-namespace")?,
+    };
+    Ok((namespace.trim().to_owned(), name))
+}
+
+/// Reconciles only while holding the Lease.
+async fn lead(
+    mut candidate: Candidate,
+    operator: &Arc<Operator>,
+    metrics: &Metrics,
+    signals: &mut Signals,
+) -> anyhow::Result<()> {
+    metrics.set_leader(candidate.lease(), false);
+    tokio::select! {
+        () = candidate.acquire() => {}
+        () = signals.next() => return Ok(()),
+    }
+    metrics.set_leader(candidate.lease(), true);
+    tokio::select! {
+        biased;
+        lost = candidate.hold() => return Err(lost.into()),
+        // After an unfinished stop a request may still be on its way, so the Lease is left to run out.
+        stopped = reconcile(operator, signals) => stopped?,
+    }
+    candidate.release().await;
+    Ok(())
+}
+
+/// Reconciles until a signal comes, and then lets the work in flight end.
+async fn reconcile(operator: &Arc<Operator>, signals: &mut Signals) -> anyhow::Result<()> {
+    let (stop, stopped) = oneshot::channel();
+    let mut work = pin!(operator.run(async { stopped.await.unwrap_or_default() }));
+    tokio::select! {
+        () = &mut work => bail!("the controllers stopped by themselves"),
+        () = signals.next() => tracing::info!("Stopping"),
+    }
+    let _ = stop.send(());
+    tokio::select! {
+        ended = tokio::time::timeout(GRACE, work) => ended.with_context(|| format!("work was still under way after {GRACE:?}")),
+        () = signals.next() => bail!("stopped at once by a second signal"),
+    }
+}
