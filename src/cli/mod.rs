@@ -1,5 +1,7 @@
 //! The command line: one module per command, and the only place that prints.
 
+mod sandbox;
+mod signals;
 mod version;
 
 use std::io::{self, Write};
@@ -17,6 +19,8 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Start a throwaway Kubernetes control plane on loopback
+    Sandbox(sandbox::Args),
     /// Print the version
     Version(version::Args),
 }
@@ -24,6 +28,7 @@ enum Command {
 /// Runs the command named by the process's arguments.
 pub fn main() -> ExitCode {
     let result = match Cli::parse().command {
+        Command::Sandbox(args) => sandbox::run(args),
         Command::Version(args) => version::run(args),
     };
     result.unwrap_or_else(|error| report(&error))
@@ -46,7 +51,6 @@ fn print(text: impl AsRef<[u8]>) -> io::Result<()> {
 }
 
 /// Runs a command's asynchronous part on this thread, and does not wait for blocking tasks that it leaves behind.
-#[allow(dead_code)]
 fn block_on<T>(command: impl Future<Output = anyhow::Result<T>>) -> anyhow::Result<T> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let result = runtime.block_on(command);
