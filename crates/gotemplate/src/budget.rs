@@ -1,0 +1,172 @@
+//! Bounds on the time, memory and stack that one render may use.
+
+use std::cell::Cell;
+
+use crate::value::memory;
+use crate::{Error, Result};
+
+const MIB: usize = 1 << 20;
+
+/// Copying or scanning this many bytes counts as one step.
+const BYTES_PER_STEP: u64 = 64;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Limits {
+    /// Units of work: an action, an argument, a turn of a loop, a visited value, or 64 bytes made or read.
+    pub steps: u64,
+    /// Open templates, blocks, parentheses and levels of a value being traversed, all together.
+    pub nesting: usize,
+    /// Bytes of values and unfinished output alive at once.
+    pub memory: usize,
+    /// Bytes that one template may write.
+    pub output: usize,
+}
+
+impl Default for Limits {
+    fn default() -> Limits {
+        Limits { steps: 20_000_000, nesting: 4_000, memory: 128 * MIB, output: 32 * MIB }
+    }
+}
+
+/// What a render has left. Strings, lists and maps count themselves when made; a function asks beforehand only
+/// where its result can be far larger than its arguments, or its work far more than their size.
+///
+/// Once a limit is passed every later check fails too, so a function that swallows errors cannot hide it.
+pub struct Budget {
+    limits: Limits,
+    steps: Cell<u64>,
+    depth: Cell<usize>,
+    allocated: Cell<usize>,
+    /// The thread's totals when the budget began.
+    baseline: (u64, u64),
+    exceeded: Cell<Option<Resource>>,
+}
+
+#[derive(Clone, Copy)]
+enum Resource {
+    Steps,
+    Nesting,
+    Memory,
+    Output,
+}
+
+/// One level of recursion, given back when dropped.
+#[must_use]
+pub struct Nesting<'a>(&'a Budget);
+
+impl Drop for Nesting<'_> {
+    #[inline]
+    fn drop(&mut self) {
+        self.0.leave();
+    }
+}
+
+impl Default for Budget {
+    fn default() -> Budget {
+        Budget::new(Limits::default())
+    }
+}
+
+impl Budget {
+    pub fn new(limits: Limits) -> Budget {
+        Budget {
+            limits,
+            steps: Cell::new(0),
+            depth: Cell::new(0),
+            allocated: Cell::new(0),
+            baseline: memory::totals(),
+            exceeded: Cell::new(None),
+        }
+    }
+
+    /// Charges for work; a step stands for some tens of nanoseconds.
+    #[inline]
+    pub fn step(&self, count: usize) -> Result<()> {
+        self.steps.set(self.steps.get().saturating_add(count as u64));
+        self.reserve(0)
+    }
+
+    /// Charges for reading this many bytes.
+    #[inline]
+    pub fn scan(&self, bytes: usize) -> Result<()> {
+        self.step(bytes / BYTES_PER_STEP as usize)
+    }
+
+    /// Checks that this many more bytes would fit, without charging for them. Call it before making something large,
+    /// and with the length so far while a buffer grows.
+    #[inline]
+    pub fn reserve(&self, bytes: usize) -> Result<()> {
+        if let Some(resource) = self.exceeded.get() {
+            Err(self.exceed(resource))
+        } else if self.memory_used().saturating_add(bytes) > self.limits.memory {
+            Err(self.exceed(Resource::Memory))
+        } else if self.steps_used() > self.limits.steps {
+            Err(self.exceed(Resource::Steps))
+        } else {
+            Ok(())
+        }
+    }
+
+    /// [`Budget::reserve`] for a list of this many items.
+    pub fn reserve_items(&self, count: usize) -> Result<()> {
+        self.reserve(count.saturating_mul(size_of::<crate::Value>()))
+    }
+
+    /// Charges, until the render ends, for memory that is not held in values.
+    pub fn allocate(&self, bytes: usize) -> Result<()> {
+        self.allocated.set(self.allocated.get().saturating_add(bytes));
+        self.reserve(0)
+    }
+
+    /// Enters one level of recursion and charges a step. This is what stops a traversal of a map that contains itself.
+    #[inline]
+    pub fn nest(&self) -> Result<Nesting<'_>> {
+        self.enter().map(|()| Nesting(self))
+    }
+
+    pub fn steps_used(&self) -> u64 {
+        self.steps.get().saturating_add((memory::totals().0 - self.baseline.0) / BYTES_PER_STEP)
+    }
+
+    pub fn memory_used(&self) -> usize {
+        let (acquired, released) = memory::totals();
+        let in_values = (acquired - self.baseline.0).saturating_sub(released - self.baseline.1);
+        self.allocated.get().saturating_add(in_values as usize)
+    }
+
+    #[inline]
+    pub(crate) fn enter(&self) -> Result<()> {
+        if self.depth.get() >= self.limits.nesting {
+            return Err(self.exceed(Resource::Nesting));
+        }
+        self.step(1)?;
+        self.depth.set(self.depth.get() + 1);
+        Ok(())
+    }
+
+    #[inline]
+    pub(crate) fn leave(&self) {
+        self.depth.set(self.depth.get() - 1);
+    }
+
+    /// Checks the length of a text that is being written.
+    #[inline]
+    pub fn check_output(&self, bytes: usize) -> Result<()> {
+        if bytes > self.limits.output { Err(self.exceed(Resource::Output)) } else { self.reserve(bytes) }
+    }
+
+    #[cold]
+    fn exceed(&self, resource: Resource) -> Error {
+        let first = self.exceeded.get().unwrap_or(resource);
+        self.exceeded.set(Some(first));
+        let Limits { steps, nesting, memory, output } = self.limits;
+        Error::limit(match first {
+            Resource::Steps => format!("rendering exceeds the limit of {steps} steps"),
+            Resource::Nesting => format!(
+                "nesting exceeds the limit of {nesting} levels: does a template include itself, or a map contain itself?"
+            ),
+            Resource::Memory => format!("rendering exceeds the memory limit of {} MiB", memory / MIB),
+            Resource::Output => format!("output exceeds the limit of {} MiB", output / MIB),
+        })
+    }
+}

@@ -1,0 +1,54 @@
+//! Accounts for the memory of this thread's values, and frees them whatever their shape.
+//!
+//! The constructors count, not their callers, so that no function can allocate past the budget by oversight.
+
+use std::cell::{Cell, RefCell};
+
+use super::Value;
+
+/// How deep dropping recurses before it queues what is left.
+const MAX_DROP_DEPTH: u32 = 64;
+
+thread_local! {
+    static ACQUIRED: Cell<u64> = const { Cell::new(0) };
+    static RELEASED: Cell<u64> = const { Cell::new(0) };
+    static DROP_DEPTH: Cell<u32> = const { Cell::new(0) };
+    static HAS_QUEUED: Cell<bool> = const { Cell::new(false) };
+    static QUEUED: RefCell<Vec<Value>> = const { RefCell::new(Vec::new()) };
+}
+
+#[inline]
+pub(crate) fn acquire(bytes: usize) {
+    ACQUIRED.set(ACQUIRED.get() + bytes as u64);
+}
+
+#[inline]
+pub(crate) fn release(bytes: usize) {
+    RELEASED.set(RELEASED.get() + bytes as u64);
+}
+
+/// Bytes that this thread has ever acquired and released.
+#[inline]
+pub(crate) fn totals() -> (u64, u64) {
+    (ACQUIRED.get(), RELEASED.get())
+}
+
+/// Drops the children of a container with bounded recursion.
+pub(super) fn drop_children(children: impl Iterator<Item = Value>) {
+    let depth = DROP_DEPTH.get();
+    if depth >= MAX_DROP_DEPTH {
+        let containers: Vec<Value> = children.filter(Value::is_container).collect();
+        QUEUED.with_borrow_mut(|queued| queued.extend(containers));
+        HAS_QUEUED.set(true);
+        return;
+    }
+    DROP_DEPTH.set(depth + 1);
+    drop(children);
+    if depth == 0 && HAS_QUEUED.get() {
+        while let Some(value) = QUEUED.with_borrow_mut(Vec::pop) {
+            drop(value);
+        }
+        HAS_QUEUED.set(false);
+    }
+    DROP_DEPTH.set(depth);
+}

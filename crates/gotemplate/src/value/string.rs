@@ -1,0 +1,146 @@
+use std::borrow::{Borrow, Cow};
+use std::cmp::Ordering;
+use std::hash::{Hash, Hasher};
+use std::ops::Deref;
+use std::sync::Arc;
+
+use super::memory;
+
+const INLINE_CAPACITY: usize = 22;
+
+/// A Go string: immutable bytes that need not be UTF-8. Cheap to clone, and `Send + Sync` unlike other values.
+#[derive(Clone)]
+pub struct Str(Storage);
+
+#[derive(Clone)]
+enum Storage {
+    Inline { length: u8, bytes: [u8; INLINE_CAPACITY] },
+    Shared(Shared),
+}
+
+#[derive(Clone)]
+struct Shared(Arc<[u8]>);
+
+impl Drop for Shared {
+    fn drop(&mut self) {
+        if Arc::strong_count(&self.0) == 1 {
+            memory::release(self.0.len());
+        }
+    }
+}
+
+impl Str {
+    #[inline]
+    pub fn as_bytes(&self) -> &[u8] {
+        match &self.0 {
+            Storage::Inline { length, bytes } => &bytes[..usize::from(*length)],
+            Storage::Shared(shared) => &shared.0,
+        }
+    }
+
+    /// The text, with U+FFFD in place of invalid UTF-8.
+    pub fn to_text(&self) -> Cow<'_, str> {
+        str::from_utf8(self).map_or_else(|_| String::from_utf8_lossy(self), Cow::Borrowed)
+    }
+}
+
+impl From<&[u8]> for Str {
+    #[inline]
+    fn from(source: &[u8]) -> Str {
+        if source.len() > INLINE_CAPACITY {
+            memory::acquire(source.len());
+            return Str(Storage::Shared(Shared(source.into())));
+        }
+        let mut bytes = [0; INLINE_CAPACITY];
+        bytes[..source.len()].copy_from_slice(source);
+        Str(Storage::Inline { length: source.len() as u8, bytes })
+    }
+}
+
+impl From<Vec<u8>> for Str {
+    fn from(source: Vec<u8>) -> Str {
+        source.as_slice().into()
+    }
+}
+
+impl From<&str> for Str {
+    fn from(source: &str) -> Str {
+        source.as_bytes().into()
+    }
+}
+
+impl From<String> for Str {
+    fn from(source: String) -> Str {
+        source.as_bytes().into()
+    }
+}
+
+impl Default for Str {
+    fn default() -> Str {
+        Str(Storage::Inline { length: 0, bytes: [0; INLINE_CAPACITY] })
+    }
+}
+
+impl Deref for Str {
+    type Target = [u8];
+
+    #[inline]
+    fn deref(&self) -> &[u8] {
+        self.as_bytes()
+    }
+}
+
+impl AsRef<[u8]> for Str {
+    #[inline]
+    fn as_ref(&self) -> &[u8] {
+        self
+    }
+}
+
+impl Borrow<[u8]> for Str {
+    #[inline]
+    fn borrow(&self) -> &[u8] {
+        self
+    }
+}
+
+impl<T: AsRef<[u8]> + ?Sized> PartialEq<T> for Str {
+    #[inline]
+    fn eq(&self, other: &T) -> bool {
+        self.as_bytes() == other.as_ref()
+    }
+}
+
+impl Eq for Str {}
+
+impl Ord for Str {
+    #[inline]
+    fn cmp(&self, other: &Str) -> Ordering {
+        // Most keys differ in their first byte, which saves a call to memcmp.
+        self.first().cmp(&other.first()).then_with(|| self.as_bytes().cmp(other))
+    }
+}
+
+impl PartialOrd for Str {
+    fn partial_cmp(&self, other: &Str) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl Hash for Str {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.as_bytes().hash(state);
+    }
+}
+
+impl std::fmt::Display for Str {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        out.pad(&self.to_text())
+    }
+}
+
+impl std::fmt::Debug for Str {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(out, "{:?}", self.to_text())
+    }
+}
