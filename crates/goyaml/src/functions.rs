@@ -1,0 +1,65 @@
+//! Helm's template functions that read text. They report bad text inside their result: a map holds the message under
+//! `Error`, and a list holds only the message. They fail only when the budget runs out.
+
+use gotemplate::{Budget, GoType, List, Map, Result, Value};
+
+use crate::{Content, Decoded, Document, read_json};
+
+/// `fromYaml`
+pub fn from_yaml(text: &[u8], budget: &Budget) -> Result<Map> {
+    charge_for_parsing(text, budget)?;
+    let read = Document::parse(text).and_then(|document| {
+        Ok(document.root().as_values()?.map_or_else(|| Ok(Map::new()), |root| root.to_map(budget)))
+    });
+    read.unwrap_or_else(|error| Ok(Map::from_iter([("Error", error.helm_text())])))
+}
+
+/// `fromYamlArray`
+pub fn from_yaml_array(text: &[u8], budget: &Budget) -> Result<List> {
+    charge_for_parsing(text, budget)?;
+    let read = Document::parse(text).and_then(|document| match document.root().content() {
+        Content::Null => Ok(Ok(List::default())),
+        Content::Sequence(items) => Ok(items.map(|item| item.to_value(budget)).collect()),
+        _ => Err(document.root().mismatch("the document", "a list", "value of type []interface {}")),
+    });
+    read.unwrap_or_else(|error| Ok(List::new(vec![error.helm_text().into()])))
+}
+
+/// `fromJson`
+pub fn from_json(text: &[u8], budget: &Budget) -> Result<Map> {
+    let (map, error) = match read_json(text, budget)? {
+        Decoded { value: Value::Map(map), error } => (map, error),
+        Decoded { value: Value::Nil, error: None } => (Map::nil(GoType::MAP), None),
+        other => (Map::new(), Some(mismatch(other, GoType::MAP))),
+    };
+    if let Some(error) = error {
+        map.insert("Error", error);
+    }
+    Ok(map)
+}
+
+/// `fromJsonArray`
+pub fn from_json_array(text: &[u8], budget: &Budget) -> Result<List> {
+    Ok(match read_json(text, budget)? {
+        Decoded { value: Value::List(list), error } => error.map_or(list, |error| List::new(vec![error.into()])),
+        Decoded { value: Value::Nil, error: None } => List::nil(GoType::LIST),
+        other => List::new(vec![mismatch(other, GoType::LIST).into()]),
+    })
+}
+
+/// Dense YAML takes about one step for every eight bytes.
+fn charge_for_parsing(text: &[u8], budget: &Budget) -> Result<()> {
+    budget.step(text.len() / 8)
+}
+
+fn mismatch(decoded: Decoded, target: &GoType) -> String {
+    let found = match decoded.value {
+        Value::Nil => return decoded.error.unwrap_or_default(),
+        Value::Bool(_) => "bool",
+        Value::Str(_) => "string",
+        Value::List(_) => "array",
+        Value::Map(_) => "object",
+        _ => "number",
+    };
+    format!("json: cannot unmarshal {found} into Go value of type {}", target.name)
+}
