@@ -1,0 +1,4 @@
+//! Tests of the commands that need no cluster. They run the binary, one module per topic.
+
+mod harness;
+mod version;
