@@ -3,7 +3,8 @@
 
 use gotemplate::{Budget, GoType, List, Map, Result, Value};
 
-use crate::{Content, Decoded, Document, read_json};
+use crate::json::read_valid_json;
+use crate::{Content, Decoded, Document};
 
 /// `fromYaml`
 pub fn from_yaml(text: &[u8], budget: &Budget) -> Result<Map> {
@@ -27,10 +28,11 @@ pub fn from_yaml_array(text: &[u8], budget: &Budget) -> Result<List> {
 
 /// `fromJson`
 pub fn from_json(text: &[u8], budget: &Budget) -> Result<Map> {
-    let (map, error) = match read_json(text, budget)? {
-        Decoded { value: Value::Map(map), error } => (map, error),
-        Decoded { value: Value::Nil, error: None } => (Map::nil(GoType::MAP), None),
-        other => (Map::new(), Some(mismatch(other, GoType::MAP))),
+    let (map, error) = match read_valid_json(text, budget)? {
+        Ok(Decoded { value: Value::Map(map), error }) => (map, error),
+        Ok(Decoded { value: Value::Nil, error: None }) => (Map::nil(GoType::MAP), None),
+        Ok(other) => (Map::new(), Some(mismatch(&other.value, GoType::MAP))),
+        Err(error) => (Map::new(), Some(error)),
     };
     if let Some(error) = error {
         map.insert("Error", error);
@@ -40,10 +42,11 @@ pub fn from_json(text: &[u8], budget: &Budget) -> Result<Map> {
 
 /// `fromJsonArray`
 pub fn from_json_array(text: &[u8], budget: &Budget) -> Result<List> {
-    Ok(match read_json(text, budget)? {
-        Decoded { value: Value::List(list), error } => error.map_or(list, |error| List::new(vec![error.into()])),
-        Decoded { value: Value::Nil, error: None } => List::nil(GoType::LIST),
-        other => List::new(vec![mismatch(other, GoType::LIST).into()]),
+    Ok(match read_valid_json(text, budget)? {
+        Ok(Decoded { value: Value::List(list), error }) => error.map_or(list, |error| List::new(vec![error.into()])),
+        Ok(Decoded { value: Value::Nil, error: None }) => List::nil(GoType::LIST),
+        Ok(other) => List::new(vec![mismatch(&other.value, GoType::LIST).into()]),
+        Err(error) => List::new(vec![error.into()]),
     })
 }
 
@@ -52,9 +55,8 @@ fn charge_for_parsing(text: &[u8], budget: &Budget) -> Result<()> {
     budget.step(text.len() / 8)
 }
 
-fn mismatch(decoded: Decoded, target: &GoType) -> String {
-    let found = match decoded.value {
-        Value::Nil => return decoded.error.unwrap_or_default(),
+fn mismatch(value: &Value, target: &GoType) -> String {
+    let found = match value {
         Value::Bool(_) => "bool",
         Value::Str(_) => "string",
         Value::List(_) => "array",

@@ -3,5 +3,6 @@
 mod read;
 mod write;
 
+pub(crate) use read::read_valid_json;
 pub use read::{Decoded, read_json};
 pub use write::{JsonStyle, write_json};

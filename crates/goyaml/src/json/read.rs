@@ -15,11 +15,16 @@ pub struct Decoded {
 
 /// Every number is a `float64`. Fails only when the budget runs out.
 pub fn read_json(text: &[u8], budget: &Budget) -> gotemplate::Result<Decoded> {
+    Ok(read_valid_json(text, budget)?.unwrap_or_else(|error| Decoded { value: Value::Nil, error: Some(error) }))
+}
+
+/// Keeps a syntax error apart.
+pub(crate) fn read_valid_json(text: &[u8], budget: &Budget) -> gotemplate::Result<Result<Decoded, String>> {
     budget.scan(text.len())?;
     let mut reader = Reader { text, offset: 0, budget, out_of_range: None };
     match reader.document() {
-        Ok(value) => Ok(Decoded { value, error: reader.out_of_range }),
-        Err(Stop::Syntax(error)) => Ok(Decoded { value: Value::Nil, error: Some(error) }),
+        Ok(value) => Ok(Ok(Decoded { value, error: reader.out_of_range })),
+        Err(Stop::Syntax(error)) => Ok(Err(error)),
         Err(Stop::Budget(error)) => Err(error),
     }
 }
