@@ -1,0 +1,156 @@
+//! Letter case, and the spelling of names made of several words.
+
+use gotemplate::{Context, Result, Str};
+
+use crate::go::unicode::{
+    is_digit, is_letter, is_lower, is_punctuation, is_title, is_upper, runes, to_lower, to_title, to_upper,
+};
+
+pub fn upper(text: Str) -> Str {
+    if text.is_ascii() { text.to_ascii_uppercase().into() } else { map_after(&text, |_, c| to_upper(c)).into() }
+}
+
+pub fn lower(text: Str) -> Str {
+    if text.is_ascii() { text.to_ascii_lowercase().into() } else { map_after(&text, |_, c| to_lower(c)).into() }
+}
+
+/// Maps each character, given the one before it; a space stands before the first.
+fn map_after(text: &[u8], map: impl Fn(char, char) -> char) -> String {
+    let mut previous = ' ';
+    runes(text).map(|c| map(std::mem::replace(&mut previous, c), c)).collect()
+}
+
+pub fn title(text: Str) -> String {
+    let separates = |c: char| match c {
+        '_' => false,
+        _ if c.is_ascii() => !c.is_ascii_alphanumeric(),
+        _ => !is_letter(c) && !is_digit(c) && c.is_whitespace(),
+    };
+    map_after(&text, |previous, c| if separates(previous) { to_title(c) } else { c })
+}
+
+pub fn untitle(text: Str) -> String {
+    map_after(&text, |previous, c| if previous.is_whitespace() { to_lower(c) } else { c })
+}
+
+pub fn swap(text: Str) -> String {
+    map_after(&text, |previous, c| match c {
+        _ if is_upper(c) || is_title(c) => to_lower(c),
+        _ if !is_lower(c) => c,
+        _ if previous.is_whitespace() => to_title(c),
+        _ => to_upper(c),
+    })
+}
+
+fn is_connector(c: char) -> bool {
+    c == '-' || c == '_' || c.is_whitespace()
+}
+
+/// The characters, after a check that they and the work on them fit the budget.
+fn characters(context: &Context, text: &[u8]) -> Result<Vec<char>> {
+    context.budget().step(text.len())?;
+    context.budget().reserve_items(text.len())?;
+    Ok(runes(text).collect())
+}
+
+/// `http_server` becomes `HttpServer`. One connector before each word but the first goes; all others stay.
+pub fn camel(context: &mut Context, text: Str) -> Result<String> {
+    let characters = characters(context, &text)?;
+    let mut out = String::new();
+    let mut seen_word = false;
+    for run in characters.chunk_by(|a, b| is_connector(*a) == is_connector(*b)) {
+        if is_connector(run[0]) {
+            out.extend(run);
+            continue;
+        }
+        if std::mem::replace(&mut seen_word, true) {
+            out.pop();
+        }
+        let capitals = run.iter().take_while(|&&c| is_upper(c)).count().max(1);
+        out.push(to_upper(run[0]));
+        out.extend(run[1..capitals].iter().map(|&c| to_lower(c)));
+        out.extend(&run[capitals..]);
+    }
+    if !seen_word {
+        // Helm doubles the last of a string of nothing but connectors.
+        out.extend(characters.last());
+    }
+    Ok(out)
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Class {
+    Upper,
+    Lower,
+    Number,
+    Connector,
+    Punctuation,
+    Other,
+}
+
+fn class(c: char) -> Class {
+    let is_ideograph = matches!(c, '\u{3400}'..='\u{4d85}' | '\u{4e00}'..='\u{9fcc}' | '\u{20000}'..='\u{2b81d}');
+    match c {
+        _ if is_connector(c) => Class::Connector,
+        _ if is_punctuation(c) => Class::Punctuation,
+        _ if is_upper(c) => Class::Upper,
+        _ if is_letter(c) && !is_ideograph => Class::Lower,
+        _ if c.is_numeric() => Class::Number,
+        _ => Class::Other,
+    }
+}
+
+/// Cuts a name into runs of one class, except that a capital stays with the small letters after it.
+fn words(mut rest: &[char]) -> Vec<(Class, &[char])> {
+    let mut words = Vec::new();
+    while let Some(kind) = rest.first().map(|&c| class(c)) {
+        let run = |from: usize, of: Class| {
+            let continues = |&&c: &&char| class(c) == of || of == Class::Punctuation && is_punctuation(c);
+            rest[from..].iter().take_while(continues).count()
+        };
+        let length = match (kind, run(0, kind)) {
+            (Class::Upper, 1) => 1 + run(1, Class::Lower),
+            (Class::Upper, capitals) if run(capitals, Class::Lower) > 0 => capitals - 1,
+            (_, length) => length,
+        };
+        words.push((kind, &rest[..length]));
+        rest = &rest[length..];
+    }
+    words
+}
+
+/// Lower case with `connector` between words. A number ends the word before it (`Bld4Floor`), unless small letters
+/// follow: then it starts a word that takes in all further small letters and numbers (`Duration2m3s`).
+fn connected(context: &Context, text: &[u8], connector: char) -> Result<String> {
+    use Class::{Connector, Lower, Number, Punctuation, Upper};
+
+    let characters = characters(context, text)?;
+    let words = words(&characters);
+    let mut out = String::new();
+    let mut previous = Connector;
+    let mut in_numbered_word = false;
+    for (position, &(kind, word)) in words.iter().enumerate() {
+        let continues = in_numbered_word && matches!(kind, Lower | Number);
+        let is_suffix = kind == Number && !matches!(words.get(position + 1), Some((Lower, _)));
+        let touches_mark = [previous, kind].iter().any(|class| matches!(class, Connector | Punctuation));
+        if !continues && !is_suffix && !touches_mark {
+            out.push(connector);
+        }
+        out.extend(word.iter().map(|&c| match kind {
+            Connector => connector,
+            Upper if is_upper(c) => to_lower(c),
+            _ => c,
+        }));
+        in_numbered_word = continues || kind == Number;
+        previous = kind;
+    }
+    Ok(out)
+}
+
+pub fn snake(context: &mut Context, text: Str) -> Result<String> {
+    connected(context, &text, '_')
+}
+
+pub fn kebab(context: &mut Context, text: Str) -> Result<String> {
+    connected(context, &text, '-')
+}

@@ -1,0 +1,140 @@
+//! Regular expressions. A bad pattern fails every function here but `regexMatch`, which says no.
+
+use std::ops::Range;
+use std::rc::Rc;
+
+use bstr::ByteSlice;
+use gotemplate::{Budget, Context, Error, GoType, List, Result, Str, Value};
+
+use crate::go::regex::{Matches, Regex};
+use crate::go::unicode::{is_digit, is_letter, runes};
+
+/// Charges for the search too, which at worst takes the length of the text times the size of the pattern.
+fn compile(budget: &Budget, pattern: &[u8], text: &[u8]) -> Result<Rc<Regex>> {
+    let regex = Regex::cached(pattern).map_err(Error::new)?;
+    budget.step(regex.size())?;
+    budget.scan(text.len().saturating_mul(regex.size()))?;
+    Ok(regex)
+}
+
+fn first_match(context: &Context, pattern: &[u8], text: &[u8]) -> Result<Option<Range<usize>>> {
+    Ok(compile(context.budget(), pattern, text)?.matches(text).map_err(Error::new)?.next())
+}
+
+/// The first `limit` matches, or all if it is negative.
+fn all_matches(context: &Context, pattern: &[u8], text: &[u8], limit: i64) -> Result<Vec<Range<usize>>> {
+    let regex = compile(context.budget(), pattern, text)?;
+    let matches = regex.matches(text).map_err(Error::new)?.take(usize::try_from(limit).unwrap_or(usize::MAX));
+    let charged =
+        |(count, found)| context.budget().step(1).and(context.budget().reserve_items(2 * count)).and(Ok(found));
+    matches.enumerate().map(charged).collect()
+}
+
+pub fn must_match(context: &mut Context, pattern: Str, text: Str) -> Result<bool> {
+    Ok(first_match(context, &pattern, &text)?.is_some())
+}
+
+pub fn is_match(context: &mut Context, pattern: Str, text: Str) -> Result<bool> {
+    must_match(context, pattern, text).or_else(|_| context.budget().reserve(0).map(|()| false))
+}
+
+pub fn find(context: &mut Context, pattern: Str, text: Str) -> Result<Str> {
+    Ok(text[first_match(context, &pattern, &text)?.unwrap_or_default()].into())
+}
+
+pub fn find_all(context: &mut Context, pattern: Str, text: Str, limit: i64) -> Result<List> {
+    let found = all_matches(context, &pattern, &text, limit)?;
+    Ok(if found.is_empty() { List::nil(GoType::STRINGS) } else { List::strings(found.into_iter().map(|at| &text[at])) })
+}
+
+/// At most `limit` pieces, or all if it is negative. Empty matches at either end split nothing off.
+pub fn split(context: &mut Context, pattern: Str, text: Str, limit: i64) -> Result<List> {
+    let separators = all_matches(context, &pattern, &text, limit)?;
+    if limit == 0 {
+        return Ok(List::nil(GoType::STRINGS));
+    }
+    let mut pieces = Vec::new();
+    let mut last = 0..0;
+    for separator in separators {
+        if pieces.len() as i64 + 1 == limit {
+            break;
+        }
+        if separator.end > 0 {
+            pieces.push(Value::from(&text[last.end..separator.start]));
+        }
+        last = separator;
+    }
+    if last.start < text.len() || text.is_empty() && !pattern.is_empty() {
+        pieces.push(text[last.end..].into());
+    }
+    Ok(List::typed(GoType::STRINGS, pieces))
+}
+
+enum Piece<'a> {
+    Text(&'a [u8]),
+    /// The first of these groups that took part in the match.
+    Group(Vec<usize>),
+}
+
+impl<'a> Piece<'a> {
+    fn resolve(&self, matches: &Matches<'a>) -> &'a [u8] {
+        match self {
+            Piece::Text(text) => text,
+            Piece::Group(numbers) => numbers.iter().find_map(|&number| matches.group(number)).unwrap_or_default(),
+        }
+    }
+}
+
+/// Reads `$1`, `$name`, `${name}` and `$$`. A name runs as far as it can, so `$1x` is the group named `1x`.
+fn pieces<'a>(regex: &Regex, mut rest: &'a [u8]) -> Vec<Piece<'a>> {
+    let mut pieces = Vec::new();
+    while let Some((before, after)) = rest.split_once_str("$") {
+        let brace = usize::from(after.starts_with(b"{"));
+        let in_name = runes(&after[brace..]).take_while(|&c| c == '_' || is_letter(c) || is_digit(c));
+        let (name, tail) = after[brace..].split_at(in_name.map(char::len_utf8).sum());
+        pieces.push(Piece::Text(before));
+        if name.is_empty() || brace == 1 && !tail.starts_with(b"}") {
+            pieces.push(Piece::Text(b"$"));
+            rest = after.strip_prefix(b"$").unwrap_or(after);
+            continue;
+        }
+        let number = name.to_str_lossy().parse().ok().filter(|_| name == b"0" || name[0] != b'0');
+        pieces.push(Piece::Group(number.map_or_else(|| regex.groups_named(name).collect(), |number| vec![number])));
+        rest = &tail[brace..];
+    }
+    pieces.push(Piece::Text(rest));
+    pieces
+}
+
+fn replaced(budget: &Budget, regex: &Regex, text: &[u8], replacement: &[Piece]) -> Result<Vec<u8>> {
+    let mut matches = regex.matches(text).map_err(Error::new)?;
+    let mut out = Vec::new();
+    let mut copied = 0;
+    while let Some(found) = matches.next() {
+        budget.step(replacement.len())?;
+        out.extend_from_slice(&text[copied..found.start]);
+        for piece in replacement.iter().map(|piece| piece.resolve(&matches)) {
+            budget.reserve(out.len() + piece.len())?;
+            out.extend_from_slice(piece);
+        }
+        copied = found.end;
+    }
+    out.extend_from_slice(&text[copied..]);
+    Ok(out)
+}
+
+pub fn replace_all(context: &mut Context, pattern: Str, text: Str, replacement: Str) -> Result<Vec<u8>> {
+    let regex = compile(context.budget(), &pattern, &text)?;
+    context.budget().reserve_items(4 * replacement.find_iter("$").count())?;
+    replaced(context.budget(), &regex, &text, &pieces(&regex, &replacement))
+}
+
+pub fn replace_all_literal(context: &mut Context, pattern: Str, text: Str, replacement: Str) -> Result<Vec<u8>> {
+    let regex = compile(context.budget(), &pattern, &text)?;
+    replaced(context.budget(), &regex, &text, &[Piece::Text(&replacement)])
+}
+
+pub fn quote_meta(text: Str) -> Vec<u8> {
+    let escape = |byte| br"\.+*?()|[]{}^$".contains(byte).then_some(b'\\');
+    text.iter().flat_map(|byte| escape(byte).into_iter().chain([*byte])).collect()
+}
