@@ -92,8 +92,7 @@ fn announce(access: &Access, output: Output) -> anyhow::Result<()> {
 
 fn read_crds(path: &Path) -> anyhow::Result<Vec<Value>> {
     if !path.is_dir() {
-        let mut documents: Vec<Value> =
-            serde_json::Deserializer::from_slice(&fs::read(path)?).into_iter().collect::<Result<_, _>>()?;
+        let mut documents = goyaml::documents_to_json(&fs::read(path)?)?;
         documents.retain(|document| document["kind"] == "CustomResourceDefinition");
         return Ok(documents);
     }

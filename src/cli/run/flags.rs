@@ -123,7 +123,7 @@ fn go_switch(arg: Arg) -> Arg {
 }
 
 fn duration(text: &str) -> Result<Duration, String> {
-    let nanoseconds = sprig::parse_duration(text).ok_or("expected a duration such as 90s or 1h30m")?;
+    let nanoseconds = sprig::duration::parse(text).map_err(|_| "expected a duration such as 90s or 1h30m")?;
     u64::try_from(nanoseconds).map(Duration::from_nanos).map_err(|_| "must not be negative".into())
 }
 
