@@ -1,0 +1,36 @@
+# Pinned programs go here; scripts/tools says how.
+TOOLS ?= $(CURDIR)/.tools
+export PATH := $(TOOLS)/bin:$(PATH)
+export KUBEBUILDER_ASSETS := $(TOOLS)/bin
+# Cluster tests mostly wait, so more of them than there are cores can run at once.
+export RUST_TEST_THREADS ?= 8
+
+TARGET := $(or $(CARGO_TARGET_DIR),target)
+
+.PHONY: help build tools test demo lint format bench-fleet
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "%-14s%s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+
+build: ## Build target/release/helm-operator
+	cargo build --locked --release
+
+tools: ## Fetch the pinned control plane, Helm and kubectl if they are missing
+	@scripts/tools "$(TOOLS)"
+
+test: tools ## Run every test, the cluster tests included; ARGS goes to cargo test
+	cargo test --locked --workspace --no-fail-fast $(ARGS)
+
+demo: tools ## Show a release's life on a throwaway control plane
+	cargo build --locked
+	@scripts/demo "$(TARGET)/debug/helm-operator"
+
+lint: ## Check formatting, and run clippy
+	cargo fmt --all --check
+	cargo clippy --locked --workspace --all-targets -- -D warnings
+
+format: ## Format the source
+	cargo fmt --all
+
+bench-fleet: tools build ## Measure an operator on a fleet; ARGS=--help lists the options
+	python3 -B benches/fleet --product "$(TARGET)/release/helm-operator" $(ARGS)
