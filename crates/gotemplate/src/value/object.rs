@@ -38,6 +38,11 @@ pub trait Object: Any {
         Ok(None)
     }
 
+    /// For a `[]byte`, its content, which is far cheaper than the underlying list.
+    fn bytes(&self) -> Option<Str> {
+        None
+    }
+
     /// What `encoding/json` makes of it: by default the underlying value, or else every field under its own name.
     fn json(&self) -> Result<JsonForm> {
         if let Some(value) = self.underlying()? {

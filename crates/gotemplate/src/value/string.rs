@@ -57,6 +57,14 @@ impl From<&[u8]> for Str {
     }
 }
 
+/// Keeps the buffer, where the other conversions copy.
+impl From<Arc<[u8]>> for Str {
+    fn from(source: Arc<[u8]>) -> Str {
+        memory::acquire(source.len());
+        Str(Storage::Shared(Shared(source)))
+    }
+}
+
 impl From<Vec<u8>> for Str {
     fn from(source: Vec<u8>) -> Str {
         source.as_slice().into()

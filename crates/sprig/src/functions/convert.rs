@@ -12,6 +12,11 @@ pub fn text(budget: &Budget, value: &Value) -> Result<Str> {
     if let Value::Str(text) = value {
         return Ok(text.clone());
     }
+    if let Value::Object(object) = value
+        && let Some(bytes) = object.bytes()
+    {
+        return Ok(bytes);
+    }
     match value.as_list().and_then(List::to_bytes) {
         Some(bytes) => Ok(bytes.into()),
         None => fmt::sprint(budget, std::slice::from_ref(value)),

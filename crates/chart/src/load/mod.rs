@@ -1,0 +1,156 @@
+//! Turns a folder or an archive into a [`Chart`].
+
+mod archive;
+mod folder;
+mod ignore;
+
+use std::collections::BTreeMap;
+use std::io::{self, BufReader, Read};
+use std::path::Path;
+use std::sync::{Arc, OnceLock};
+
+use gotemplate::Str;
+
+use crate::chart::{Chart, File};
+use crate::fields::{self, FieldError};
+use crate::metadata::{Lock, Metadata};
+use crate::values::Defaults;
+
+const MAX_FILE_SIZE: u64 = 5 << 20;
+/// For all files together, unpacked, those of subcharts included.
+const MAX_CHART_SIZE: u64 = 100 << 20;
+/// What a file or folder counts for besides its content, so that their number is bounded too.
+const ENTRY_SIZE: u64 = 1024;
+const MAX_SUBCHART_DEPTH: usize = 32;
+
+/// Why a chart cannot be loaded.
+#[derive(Debug, thiserror::Error)]
+pub enum LoadError {
+    #[error("cannot read {path}: {cause}")]
+    Read { path: String, cause: io::Error },
+    #[error("{archive} is neither a chart's folder nor a valid gzipped tar archive: {cause}")]
+    Archive { archive: String, cause: io::Error },
+    #[error("{archive}: the path {path:?} is outside the chart's folder")]
+    EscapingPath { archive: String, path: String },
+    #[error("{0} is not a regular file; list it in .helmignore")]
+    NotRegular(String),
+    #[error("{0} is larger than the limit of {max} MiB for a chart's file", max = MAX_FILE_SIZE >> 20)]
+    FileTooLarge(String),
+    #[error("{0} takes the chart past the limit of {max} MiB unpacked", max = MAX_CHART_SIZE >> 20)]
+    ChartTooLarge(String),
+    #[error("{0}: subcharts nest deeper than the limit of {MAX_SUBCHART_DEPTH}")]
+    TooDeep(String),
+    #[error("{0} is not a chart: its Chart.yaml file is missing")]
+    NoChartFile(String),
+    #[error("{file}{}: {problem}", line.map(|line| format!(":{line}")).unwrap_or_default())]
+    Invalid { file: String, line: Option<usize>, problem: String },
+}
+
+impl LoadError {
+    pub(crate) fn in_file(file: String, error: FieldError) -> Self {
+        Self::Invalid { file, line: error.line, problem: error.describe() }
+    }
+
+    fn reading(path: &Path) -> impl Fn(io::Error) -> Self {
+        move |cause| Self::Read { path: path.display().to_string(), cause }
+    }
+}
+
+/// The bytes that loading may still read.
+struct Allowance(u64);
+
+impl Allowance {
+    fn spend(&mut self, file: &str, size: u64) -> Result<(), LoadError> {
+        if size > MAX_FILE_SIZE {
+            return Err(LoadError::FileTooLarge(file.to_owned()));
+        }
+        self.0 = self.0.checked_sub(size + ENTRY_SIZE).ok_or_else(|| LoadError::ChartTooLarge(file.to_owned()))?;
+        Ok(())
+    }
+}
+
+pub(crate) fn load(path: &Path) -> Result<Chart, LoadError> {
+    let origin = path.to_string_lossy();
+    let allowance = &mut Allowance(MAX_CHART_SIZE);
+    let files = if path.is_dir() {
+        folder::read(path, allowance)?
+    } else {
+        let file = std::fs::File::open(path).map_err(LoadError::reading(path))?;
+        archive::read(BufReader::new(file), &origin, allowance)?
+    };
+    assemble(files, origin.trim_end_matches('/'), allowance, 0)
+}
+
+/// `origin` is where the files came from, for errors.
+fn assemble(all: Vec<File>, origin: &str, allowance: &mut Allowance, depth: usize) -> Result<Chart, LoadError> {
+    if depth > MAX_SUBCHART_DEPTH {
+        return Err(LoadError::TooDeep(origin.to_owned()));
+    }
+    let mut files = Vec::new();
+    let mut entries_of_charts = BTreeMap::<String, Vec<File>>::new();
+    for file in all {
+        match file.name.strip_prefix("charts/").filter(|name| !name.ends_with(".prov")) {
+            Some(name) if name.starts_with(['_', '.']) => {}
+            Some(name) => {
+                let (entry, inner_name) = name.split_once('/').unwrap_or((name, ""));
+                entries_of_charts.entry(entry.to_owned()).or_default().push(File::new(inner_name.into(), file.data));
+            }
+            None => files.push(file),
+        }
+    }
+
+    let own = OwnFiles { files: &files, origin };
+    let metadata = own.metadata()?;
+    let lock = own.decode("Chart.lock", Lock::read)?.or(own.decode("requirements.lock", Lock::read)?);
+    let defaults = own.decode("values.yaml", Defaults::read)?.unwrap_or_default();
+
+    let subcharts = entries_of_charts.into_iter().map(|(entry, files)| {
+        let origin = format!("{origin}/charts/{entry}");
+        let files = match files.as_slice() {
+            [file] if file.name.is_empty() && entry.ends_with(".tgz") => {
+                archive::read(file.data.as_bytes(), &origin, allowance)?
+            }
+            _ => files,
+        };
+        assemble(files, &origin, allowance, depth + 1)
+    });
+    let subcharts = subcharts.collect::<Result<_, _>>()?;
+    files.shrink_to_fit();
+    Ok(Chart { metadata, lock, defaults, files, subcharts, schema: OnceLock::new() })
+}
+
+struct OwnFiles<'a> {
+    files: &'a [File],
+    origin: &'a str,
+}
+
+impl OwnFiles<'_> {
+    fn metadata(&self) -> Result<Metadata, LoadError> {
+        let metadata = self.decode("Chart.yaml", Metadata::read)?;
+        let mut metadata = metadata.ok_or_else(|| LoadError::NoChartFile(self.origin.to_owned()))?;
+        if let Some(Some(dependencies)) = self.decode("requirements.yaml", Metadata::read_dependencies)? {
+            metadata.dependencies = Some(dependencies);
+        }
+        Ok(metadata)
+    }
+
+    /// Reads the YAML file of that name, if there is one.
+    fn decode<T>(&self, name: &str, read: fn(goyaml::Node) -> Result<T, FieldError>) -> Result<Option<T>, LoadError> {
+        let Some(file) = self.files.iter().rfind(|file| file.name == name) else { return Ok(None) };
+        fields::decode(&file.data, read)
+            .map(Some)
+            .map_err(|error| LoadError::in_file(format!("{}/{name}", self.origin), error))
+    }
+}
+
+/// Reads straight into the buffer that the chart keeps.
+fn read_file(name: String, mut source: impl Read, size: u64) -> io::Result<File> {
+    let mut data: Arc<[u8]> = std::iter::repeat_n(0, size as usize).collect();
+    source.read_exact(Arc::make_mut(&mut data))?;
+    let content = without_bom(&data);
+    Ok(File::new(name, if content.len() < data.len() { Str::from(content) } else { Str::from(data) }))
+}
+
+fn without_bom(data: &[u8]) -> &[u8] {
+    data.strip_prefix("\u{feff}".as_bytes()).unwrap_or(data)
+}

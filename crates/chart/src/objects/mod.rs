@@ -1,0 +1,77 @@
+//! The built-in objects, under the Go types that Helm gives them: templates can see those through `typeOf`, `%v`,
+//! `toYaml` and what a missing field does.
+
+mod capabilities;
+mod chart;
+mod files;
+mod record;
+
+use gotemplate::{Context, Error, Function, GoType, Map, Result, Str, Type, Value};
+
+use crate::Request;
+use crate::tree::Member;
+use crate::values::table_at;
+
+static VALUES: GoType = GoType::new("chartutil.Values", Type::Any).with_methods(|name| match name {
+    "AsMap" => Some(Function::new(|this: Map| this)),
+    "Table" => Some(Function::new(table)),
+    "PathValue" => Some(Function::new(path_value)),
+    "YAML" => Some(Function::new(|context: &mut Context, this: Map| to_yaml(context, this))),
+    _ => None,
+});
+
+/// The objects that all charts of a render have in common.
+pub(crate) struct Shared {
+    release: Map,
+    capabilities: Value,
+}
+
+impl Shared {
+    pub(crate) fn new(request: &Request) -> Self {
+        let release = Map::from_iter([
+            ("IsInstall", Value::from(!request.is_upgrade)),
+            ("IsUpgrade", request.is_upgrade.into()),
+            ("Name", request.name.into()),
+            ("Namespace", request.namespace.into()),
+            ("Revision", i64::from(request.revision).into()),
+            ("Service", "Helm".into()),
+        ]);
+        Self { release, capabilities: capabilities::of(request.cluster.clone()) }
+    }
+
+    /// A chart's `$`, as its parent's `.Subcharts` holds it.
+    pub(crate) fn root(&self, member: &Member, values: Map, subcharts: Map, is_top: bool) -> Map {
+        Map::from_iter([
+            ("Capabilities", self.capabilities.clone()),
+            ("Chart", chart::of(member, is_top)),
+            ("Files", files::of(member.chart).into()),
+            ("Release", self.release.clone().into()),
+            ("Subcharts", subcharts.into()),
+            ("Values", values.with_type(&VALUES).into()),
+        ])
+    }
+}
+
+/// A chart's `$`, as its own templates get it.
+pub(crate) fn as_dot(root: Map) -> Map {
+    root.with_type(&VALUES)
+}
+
+/// `.Template`.
+pub(crate) fn template(name: Str, base_path: Str) -> Map {
+    Map::from_iter([("BasePath", base_path), ("Name", name)]).with_type(&VALUES)
+}
+
+fn table(values: Map, path: Str) -> Result<Map> {
+    let table = table_at(&values, &path.to_text()).ok_or_else(|| Error::new(format!("{path:?} is not a table")))?;
+    Ok(table.with_type(&VALUES))
+}
+
+fn path_value(values: Map, path: Str) -> Result<Value> {
+    let value = crate::values::value_at(&values, &path.to_text()).filter(|value| value.as_map().is_none());
+    value.ok_or_else(|| Error::new(format!("{path:?} is not a value")))
+}
+
+fn to_yaml(context: &Context, map: Map) -> Result<String> {
+    Ok(goyaml::from_json(&Value::Map(map).to_json(context.budget())?))
+}

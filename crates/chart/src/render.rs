@@ -1,0 +1,228 @@
+//! One render, from values to the text of each template.
+
+use std::cmp::Reverse;
+
+use gotemplate::{Budget, Map, Str, Templates, Value};
+
+use crate::chart::{File, base_name};
+use crate::objects::{self, Shared};
+use crate::tree::Member;
+use crate::{Chart, Document, Error, Rendered, Request, Values, Violation, functions, metadata};
+
+const MAX_RELEASE_NAME: usize = 53;
+
+/// Choices that `helm template` offers.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Options {
+    pub skip_schema_validation: bool,
+}
+
+/// What a chart's templates wrote, before anything reads it as YAML.
+pub struct Output {
+    /// By path.
+    files: Vec<(Str, Str)>,
+    notes: String,
+    /// The path and content of each file in `crds/` of the enabled charts.
+    crds: Vec<(Str, Str)>,
+}
+
+/// A template file at its place in a render.
+struct Source<'a> {
+    /// Such as `app/charts/db/templates/service.yaml`.
+    path: Str,
+    file: &'a File,
+    /// Such as `app/charts/db/templates`.
+    base_path: Str,
+    /// `$`, which all files of one chart share.
+    root: Map,
+}
+
+impl Chart {
+    /// Renders with values as a resource's spec gives them: integers are `int64`, other numbers `float64`.
+    ///
+    /// The calling thread needs a stack of [`STACK_SIZE`](crate::STACK_SIZE).
+    pub fn render(
+        &self,
+        values: &serde_json::Map<String, serde_json::Value>,
+        request: &Request,
+    ) -> Result<Rendered, Error> {
+        self.execute(Values::from_json(values), request, Options::default())?.split()
+    }
+
+    /// The first half of [`Chart::render`], after the same checks; [`Output::split`] is the second.
+    pub fn execute(&self, Values(values): Values, request: &Request, options: Options) -> Result<Output, Error> {
+        self.check_installable()?;
+        self.check_request(request)?;
+        let budget = Budget::default();
+        let mut tree = Member::select(&budget, self, &values)?;
+        tree.complete(&budget, &values)?;
+        if !options.skip_schema_validation {
+            let violations = violations(&budget, &tree, tree.name, "", &values)?;
+            if !violations.is_empty() {
+                return Err(Error::Violations(violations));
+            }
+        }
+
+        let mut sources = Vec::new();
+        add_sources(&tree, tree.name, values, &Shared::new(request), true, &mut sources);
+        let mut files = run(sources, request)?;
+
+        let notes_path = format!("{}/templates/NOTES.txt", tree.name);
+        let notes = files.iter().find(|(path, _)| *path == notes_path).map(|(_, text)| text.to_text().into_owned());
+        files.retain(|(path, _)| !path.ends_with(b"NOTES.txt"));
+        files.sort_unstable();
+        Ok(Output { files, notes: notes.unwrap_or_default(), crds: crd_files(&tree) })
+    }
+
+    /// The files in `crds/` of the chart and of the subcharts that `values` enable. Each is whole, so it may hold
+    /// several documents, and has no `kind`.
+    pub fn crds(&self, values: &serde_json::Map<String, serde_json::Value>) -> Result<Vec<Document>, Error> {
+        let tree = Member::select(&Budget::default(), self, &Values::from_json(values).0)?;
+        Ok(crd_files(&tree).iter().map(whole_file).collect())
+    }
+
+    /// Refuses what no values can make right: a library chart, or a dependency that is not in `charts/`.
+    pub fn check_installable(&self) -> Result<(), Error> {
+        if self.metadata.is_library() {
+            return Err(Error::Library(self.metadata.name.clone()));
+        }
+        let names = self.metadata.dependencies.iter().flatten().map(|dependency| &dependency.name);
+        let missing: Vec<String> =
+            names.filter(|name| self.subcharts().all(|subchart| subchart.metadata.name != **name)).cloned().collect();
+        if missing.is_empty() { Ok(()) } else { Err(Error::MissingDependencies(missing)) }
+    }
+
+    fn check_request(&self, request: &Request) -> Result<(), Error> {
+        if !is_release_name(request.name) {
+            return Err(Error::ReleaseName(request.name.to_owned()));
+        }
+        let required = &self.metadata.kube_version;
+        if !required.is_empty() {
+            let actual = request.cluster.kube_version().map_err(Error::Cluster)?.version;
+            if !metadata::satisfies(&actual, required) {
+                return Err(Error::KubeVersion { required: required.clone(), actual });
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Output {
+    /// Checks that the output is YAML, and sorts it into documents and hooks.
+    pub fn split(&self) -> Result<Rendered, Error> {
+        let mut rendered = Rendered { notes: self.notes.clone(), ..Rendered::default() };
+        for (path, text) in &self.files {
+            rendered.add_output(&path.to_text(), text)?;
+        }
+        rendered.sort();
+        Ok(rendered)
+    }
+
+    /// Each template's whole output, where it wrote more than white space, without a `kind`.
+    pub fn files(&self) -> Vec<Document> {
+        self.files.iter().filter(|(_, text)| !text.trim_ascii().is_empty()).map(whole_file).collect()
+    }
+
+    /// What [`Chart::crds`] gives for the same values.
+    pub fn crds(&self) -> Vec<Document> {
+        self.crds.iter().map(whole_file).collect()
+    }
+}
+
+fn is_release_name(name: &str) -> bool {
+    let is_label = |label: &str| {
+        label.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-'))
+            && !(label.is_empty() || label.starts_with('-') || label.ends_with('-'))
+    };
+    name.len() <= MAX_RELEASE_NAME && name.split('.').all(is_label)
+}
+
+/// Checks each member's values against its own schema. `prefix` is the path of those values, such as `.db`.
+fn violations(
+    budget: &Budget,
+    member: &Member,
+    path: &str,
+    prefix: &str,
+    values: &Map,
+) -> Result<Vec<Violation>, Error> {
+    let mut found = Vec::new();
+    if let Some(schema) = member.chart.schema() {
+        let schema = schema.map_err(|cause| Error::Schema { chart: path.to_owned(), cause: cause.clone() })?;
+        found = schema.validate(budget, values, prefix)?;
+    }
+    for child in &member.children {
+        if let Some(Value::Map(values)) = values.get(child.name) {
+            let prefix = format!("{prefix}.{}", child.name);
+            found.extend(violations(budget, child, &child.path_below(path), &prefix, &values)?);
+        }
+    }
+    Ok(found)
+}
+
+/// Collects the templates of `member` and of all below it, and returns its `$`.
+fn add_sources<'a>(
+    member: &Member<'a>,
+    path: &str,
+    values: Map,
+    shared: &Shared,
+    is_top: bool,
+    sources: &mut Vec<Source<'a>>,
+) -> Map {
+    let subcharts = member.children.iter().map(|child| {
+        let values = crate::values::table_at(&values, child.name).unwrap_or_default();
+        (child.name, add_sources(child, &child.path_below(path), values, shared, false, sources))
+    });
+    let subcharts = subcharts.collect();
+    let root = shared.root(member, values, subcharts, is_top);
+    let base_path = Str::from(format!("{path}/templates"));
+    let files = member.chart.templates().filter(|file| !member.chart.metadata.is_library() || is_partial(file));
+    sources.extend(files.map(|file| Source {
+        path: format!("{path}/{}", file.name).into(),
+        file,
+        base_path: base_path.clone(),
+        root: objects::as_dot(root.clone()),
+    }));
+    root
+}
+
+fn is_partial(file: &File) -> bool {
+    base_name(&file.name).starts_with('_')
+}
+
+/// Gives the path and output of every file that is not a partial.
+fn run(mut sources: Vec<Source>, request: &Request) -> Result<Vec<(Str, Str)>, Error> {
+    // Charts depend on this order. The last `define` of a name wins, so a parent's beats its subcharts', and what one
+    // file `set`s, the later ones see.
+    sources
+        .sort_by_cached_key(|source| Reverse((memchr::memchr_iter(b'/', &source.path).count(), source.path.clone())));
+    // Of two subcharts with one name, the later one's files stand.
+    sources.reverse();
+    sources.dedup_by(|a, b| a.path == b.path);
+    sources.reverse();
+
+    let mut templates = Templates::new();
+    for source in &sources {
+        templates.add(source.path.clone(), source.file.template(&source.path)?);
+    }
+    let mut context =
+        functions::context(templates, functions::for_charts(), request.cluster.clone()).with_stable(request.stable);
+    let mut files = Vec::new();
+    for Source { path, base_path, root, .. } in sources.into_iter().filter(|source| !is_partial(source.file)) {
+        root.insert("Template", objects::template(path.clone(), base_path));
+        let text = context.include(&path, root.into())?;
+        files.push((path, functions::without_no_value(text)));
+    }
+    Ok(files)
+}
+
+fn crd_files(tree: &Member) -> Vec<(Str, Str)> {
+    let mut files = Vec::new();
+    tree.walk(tree.name, &mut |member, path| {
+        files.extend(member.chart.crd_files().map(|file| (format!("{path}/{}", file.name).into(), file.data.clone())));
+    });
+    files
+}
+
+fn whole_file((path, text): &(Str, Str)) -> Document {
+    Document { path: path.to_string(), kind: String::new(), text: text.to_text().into_owned() }
+}
