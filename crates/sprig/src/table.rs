@@ -6,8 +6,8 @@ use sha2::{Sha256, Sha512};
 
 use crate::functions::crypto::{aes, certificates, keys, passwords};
 use crate::functions::{
-    case, convert, dates, defaults, dicts, encoding, environment, lists, math, random, reflection, regex, semver,
-    strings, urls, words,
+    case, charged, convert, dates, defaults, dicts, encoding, environment, lists, math, random, reflection, regex,
+    semver, strings, urls, words,
 };
 use crate::go::path;
 use crate::go::time::Time;
@@ -28,7 +28,7 @@ pub fn functions() -> Functions {
     table! {
         // Strings
         "hello" => || "Hello!",
-        "trim" => strings::trim,
+        "trim" => charged(strings::trim),
         "trimAll" | "trimall" => strings::trim_all,
         "trimPrefix" => strings::trim_prefix,
         "trimSuffix" => strings::trim_suffix,
@@ -49,17 +49,17 @@ pub fn functions() -> Functions {
         "splitn" => strings::splitn,
         "splitList" => strings::split_list,
         "plural" => |one: Str, many: Str, count: i64| if count == 1 { one } else { many },
-        "nospace" => words::nospace,
-        "initials" => words::initials,
+        "nospace" => charged(words::nospace),
+        "initials" => charged(words::initials),
         "abbrev" => words::abbrev,
         "abbrevboth" => words::abbrev_both,
         "wrap" => words::wrap,
         "wrapWith" => words::wrap_with,
-        "upper" => case::upper,
-        "lower" => case::lower,
-        "title" => case::title,
-        "untitle" => case::untitle,
-        "swapcase" => case::swap,
+        "upper" => charged(case::upper),
+        "lower" => charged(case::lower),
+        "title" => charged(case::title),
+        "untitle" => charged(case::untitle),
+        "swapcase" => charged(case::swap),
         "camelcase" => case::camel,
         "snakecase" => case::snake,
         "kebabcase" => case::kebab,
@@ -70,7 +70,7 @@ pub fn functions() -> Functions {
         "int" => |value: Value| convert::integer(&value),
         "int64" => |value: Value| Int64(convert::integer(&value)),
         "float64" => |value: Value| convert::float(&value),
-        "atoi" => convert::atoi,
+        "atoi" => charged(convert::atoi),
         "toDecimal" => convert::from_octal,
 
         // Arithmetic
@@ -149,19 +149,19 @@ pub fn functions() -> Functions {
 
         // Encodings and checksums
         "b64enc" => encoding::b64enc,
-        "b64dec" => encoding::b64dec,
+        "b64dec" => charged(encoding::b64dec),
         "b32enc" => encoding::b32enc,
-        "b32dec" => encoding::b32dec,
+        "b32dec" => charged(encoding::b32dec),
         "sha1sum" => encoding::checksum::<Sha1>,
         "sha256sum" => encoding::checksum::<Sha256>,
         "sha512sum" => encoding::checksum::<Sha512>,
         "adler32sum" => encoding::adler32,
 
         // Paths and URLs
-        "base" | "osBase" => |text: Str| Str::from(path::base(&text)),
-        "dir" | "osDir" => |text: Str| path::dir(&text),
-        "ext" | "osExt" => |text: Str| Str::from(path::ext(&text)),
-        "clean" | "osClean" => |text: Str| path::clean(&text),
+        "base" | "osBase" => charged(|text: Str| Str::from(path::base(&text))),
+        "dir" | "osDir" => charged(|text: Str| path::dir(&text)),
+        "ext" | "osExt" => charged(|text: Str| Str::from(path::ext(&text))),
+        "clean" | "osClean" => charged(|text: Str| path::clean(&text)),
         "isAbs" | "osIsAbs" => |text: Str| text.starts_with(b"/"),
         "urlParse" => urls::parse,
         "urlJoin" => urls::join,
@@ -176,7 +176,7 @@ pub fn functions() -> Functions {
         "regexSplit" | "mustRegexSplit" => regex::split,
         "regexReplaceAll" | "mustRegexReplaceAll" => regex::replace_all,
         "regexReplaceAllLiteral" | "mustRegexReplaceAllLiteral" => regex::replace_all_literal,
-        "regexQuoteMeta" => regex::quote_meta,
+        "regexQuoteMeta" => charged(regex::quote_meta),
 
         // Versions
         "semver" => semver::parse,

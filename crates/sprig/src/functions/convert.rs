@@ -7,6 +7,9 @@ use gotemplate::{Budget, Context, Int64, List, Result, Str, Value, fmt};
 use super::time_objects::Calendar;
 use crate::go::number;
 
+/// A longer string is no number, so that reading one takes constant time.
+const MAX_NUMBER_LENGTH: usize = 1024;
+
 /// A string or `[]byte` as it is, and anything else as `%v` prints it.
 pub fn text(budget: &Budget, value: &Value) -> Result<Str> {
     if let Value::Str(text) = value {
@@ -46,7 +49,9 @@ pub fn integer(value: &Value) -> i64 {
         Value::Uint8(number) => i64::from(*number),
         Value::Uint64(number) => *number as i64,
         Value::Float(number) => number::truncate(*number),
-        Value::Str(text) => number::parse_int(without_zero_fraction(&text.to_text())).unwrap_or(0),
+        Value::Str(text) if text.len() <= MAX_NUMBER_LENGTH => {
+            number::parse_int(without_zero_fraction(&text.to_text())).unwrap_or(0)
+        }
         other => other.downcast::<Calendar>().map_or(0, Calendar::number),
     }
 }
@@ -61,7 +66,7 @@ pub fn float(value: &Value) -> f64 {
     match value {
         Value::Float(number) => *number,
         Value::Uint64(number) => *number as f64,
-        Value::Str(text) => number::parse_float(&text.to_text()).unwrap_or(0.0),
+        Value::Str(text) if text.len() <= MAX_NUMBER_LENGTH => number::parse_float(&text.to_text()).unwrap_or(0.0),
         other => integer(other) as f64,
     }
 }

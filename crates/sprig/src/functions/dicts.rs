@@ -96,7 +96,7 @@ fn merge_all(budget: &Budget, target: Map, sources: &[Map], winner: Winner) -> R
 /// Nothing is copied: a map that only `source` has becomes shared between the two.
 fn merge_into(budget: &Budget, target: &Map, source: &Map, winner: Winner) -> Result<()> {
     let _nesting = budget.nest()?;
-    if target.is_same(source) || target.is_nil() {
+    if target.is_same(source) {
         return Ok(());
     }
     budget.step(source.len())?;
@@ -115,7 +115,7 @@ fn merge_into(budget: &Budget, target: &Map, source: &Map, winner: Winner) -> Re
             if element != Type::Any && element != source.go_type().element {
                 return Err(format!("cannot merge {} into {}", source.go_type().name, target.go_type().name).into());
             }
-            target.insert(key, offered);
+            set(target.clone(), key, offered)?;
         }
     }
     Ok(())

@@ -4,7 +4,7 @@
 
 use base64::Engine;
 use base64::engine::general_purpose::{GeneralPurpose, PAD};
-use gotemplate::{Context, Error, Result, Str};
+use gotemplate::{Context, Result, Str};
 use sha2::Digest;
 
 /// Go does not mind bits left over in the last character.
@@ -51,15 +51,15 @@ pub fn b32enc(context: &mut Context, text: Str) -> Result<String> {
     Ok(data_encoding::BASE32.encode(&text))
 }
 
-pub fn b32dec(text: Str) -> Result<Vec<u8>> {
+pub fn b32dec(text: Str) -> Vec<u8> {
     let text = without_line_breaks(&text);
     let digits = text.iter().take_while(|byte| matches!(byte, b'A'..=b'Z' | b'2'..=b'7')).count();
     if let Some(position) = base32_fault(&text, digits) {
-        return Ok(format!("illegal base32 data at input byte {position}").into_bytes());
+        return format!("illegal base32 data at input byte {position}").into_bytes();
     }
     let mut lenient = data_encoding::BASE32_NOPAD.specification();
     lenient.check_trailing_bits = false;
-    lenient.encoding().map_err(Error::new)?.decode(&text[..digits]).map_err(Error::new)
+    lenient.encoding().ok().and_then(|base32| base32.decode(&text[..digits]).ok()).unwrap_or_default()
 }
 
 /// What is wrong with the end of `text`, which starts with so many valid digits.

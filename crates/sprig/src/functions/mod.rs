@@ -18,3 +18,15 @@ pub mod strings;
 pub mod time_objects;
 pub mod urls;
 pub mod words;
+
+use gotemplate::{Context, Result, Str};
+
+/// Charges for a function that reads one string character by character, and whose result is at most three times as
+/// long: a byte that is not UTF-8 can become U+FFFD.
+pub fn charged<Out>(function: fn(Str) -> Out) -> impl Fn(&mut Context, Str) -> Result<Out> {
+    move |context, text| {
+        context.budget().step(text.len() / 8)?;
+        context.budget().reserve(3 * text.len())?;
+        Ok(function(text))
+    }
+}

@@ -9,25 +9,37 @@ use gotemplate::{Budget, Context, Error, GoType, List, Result, Str, Value};
 use crate::go::regex::{Matches, Regex};
 use crate::go::unicode::{is_digit, is_letter, runes};
 
-/// Charges for the search too, which at worst takes the length of the text times the size of the pattern.
+/// Charges for one pass over the text too, which at worst takes its length times the size of the pattern.
 fn compile(budget: &Budget, pattern: &[u8], text: &[u8]) -> Result<Rc<Regex>> {
+    budget.step(8 * pattern.len())?;
     let regex = Regex::cached(pattern).map_err(Error::new)?;
     budget.step(regex.size())?;
     budget.scan(text.len().saturating_mul(regex.size()))?;
     Ok(regex)
 }
 
+fn next_match(budget: &Budget, matches: &mut Matches) -> Result<Option<Range<usize>>> {
+    let found = matches.next();
+    budget.step(1 + matches.take_bytes_read() / 16)?;
+    Ok(found)
+}
+
 fn first_match(context: &Context, pattern: &[u8], text: &[u8]) -> Result<Option<Range<usize>>> {
-    Ok(compile(context.budget(), pattern, text)?.matches(text).map_err(Error::new)?.next())
+    Ok(all_matches(context, pattern, text, 1)?.pop())
 }
 
 /// The first `limit` matches, or all if it is negative.
 fn all_matches(context: &Context, pattern: &[u8], text: &[u8], limit: i64) -> Result<Vec<Range<usize>>> {
     let regex = compile(context.budget(), pattern, text)?;
-    let matches = regex.matches(text).map_err(Error::new)?.take(usize::try_from(limit).unwrap_or(usize::MAX));
-    let charged =
-        |(count, found)| context.budget().step(1).and(context.budget().reserve_items(2 * count)).and(Ok(found));
-    matches.enumerate().map(charged).collect()
+    let mut matches = regex.matches(text).map_err(Error::new)?;
+    let mut all = Vec::new();
+    while all.len() as i64 != limit
+        && let Some(found) = next_match(context.budget(), &mut matches)?
+    {
+        context.budget().reserve_items(2 * all.len())?;
+        all.push(found);
+    }
+    Ok(all)
 }
 
 pub fn must_match(context: &mut Context, pattern: Str, text: Str) -> Result<bool> {
@@ -77,10 +89,12 @@ enum Piece<'a> {
 }
 
 impl<'a> Piece<'a> {
-    fn resolve(&self, matches: &Matches<'a>) -> &'a [u8] {
+    fn resolve(&self, text: &'a [u8], matches: &mut Matches) -> &'a [u8] {
         match self {
-            Piece::Text(text) => text,
-            Piece::Group(numbers) => numbers.iter().find_map(|&number| matches.group(number)).unwrap_or_default(),
+            Piece::Text(literal) => literal,
+            Piece::Group(numbers) => {
+                &text[numbers.iter().find_map(|&number| matches.group(number)).unwrap_or_default()]
+            }
         }
     }
 }
@@ -110,10 +124,10 @@ fn replaced(budget: &Budget, regex: &Regex, text: &[u8], replacement: &[Piece]) 
     let mut matches = regex.matches(text).map_err(Error::new)?;
     let mut out = Vec::new();
     let mut copied = 0;
-    while let Some(found) = matches.next() {
+    while let Some(found) = next_match(budget, &mut matches)? {
         budget.step(replacement.len())?;
         out.extend_from_slice(&text[copied..found.start]);
-        for piece in replacement.iter().map(|piece| piece.resolve(&matches)) {
+        for piece in replacement.iter().map(|piece| piece.resolve(text, &mut matches)) {
             budget.reserve(out.len() + piece.len())?;
             out.extend_from_slice(piece);
         }

@@ -10,10 +10,11 @@ pub fn trim(text: Str) -> Str {
     text.trim_with(char::is_whitespace).into()
 }
 
-pub fn trim_all(cutset: Str, text: Str) -> Str {
+pub fn trim_all(context: &mut Context, cutset: Str, text: Str) -> Result<Str> {
+    context.budget().step(cutset.len() + text.len() / 8)?;
     let mut cut: Vec<char> = runes(&cutset).collect();
     cut.sort_unstable();
-    text.trim_with(|c| cut.binary_search(&c).is_ok()).into()
+    Ok(text.trim_with(|c| cut.binary_search(&c).is_ok()).into())
 }
 
 pub fn trim_prefix(prefix: Str, text: Str) -> Str {

@@ -53,6 +53,7 @@ pub fn wrap_with(context: &mut Context, width: i64, newline: Str, text: Str) -> 
 
 fn wrapped(budget: &Budget, width: i64, newline: &[u8], break_words: bool, mut rest: &[u8]) -> Result<Vec<u8>> {
     let width = width.max(1) as usize;
+    budget.step(rest.len() / 8)?;
     let mut out = Vec::new();
     while rest.len() > width {
         if let Some(after) = rest.strip_prefix(b" ") {

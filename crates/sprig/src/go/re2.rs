@@ -5,7 +5,7 @@
 
 use std::fmt::Write;
 
-const MAX_REPEAT: u32 = 1000;
+pub const MAX_REPEAT: u32 = 1000;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {

@@ -1,23 +1,29 @@
 //! Regular expressions with Go's syntax and Go's rules for successive matches.
 //!
 //! Charts mostly run a pattern once or twice over a short name, so compiling costs more than matching. Such text gets
-//! a backtracker over the ASCII part of the pattern, which is quick to build; other text gets the full engine.
+//! a backtracker over the ASCII part of the pattern, which is quick to build. Other text gets a lazy DFA.
 
+use std::borrow::Cow;
 use std::cell::{OnceCell, RefCell};
 use std::collections::HashMap;
+use std::ops::Range;
 use std::rc::Rc;
 
+use regex_automata::hybrid::dfa::DFA;
 use regex_automata::nfa::thompson::backtrack::{self, BoundedBacktracker};
+use regex_automata::nfa::thompson::pikevm::{self, PikeVM};
+use regex_automata::nfa::thompson::{self, NFA, WhichCaptures};
 use regex_automata::util::captures::Captures;
-use regex_automata::{Input, meta, nfa::thompson};
+use regex_automata::{Anchored, Input, MatchKind, hybrid};
 use regex_syntax::hir::{Capture, Class, ClassUnicode, ClassUnicodeRange, Hir, HirKind, Repetition};
 
 use super::{re2, unicode};
 
-const SHORT_TEXT: usize = 1024;
+const SHORT_TEXT: usize = 512;
 const MAX_PATTERN_BYTES: usize = 32 << 10;
-const MAX_STATES: usize = 100_000;
-const MAX_PROGRAM_BYTES: usize = 4 << 20;
+const MAX_GROUPS: usize = 250;
+const MAX_SIZE: usize = 20_000;
+const MAX_CACHED_SIZE: usize = 1_000;
 const CACHED_PATTERNS: usize = 64;
 
 #[derive(Debug, thiserror::Error)]
@@ -35,8 +41,8 @@ pub struct Regex {
     hir: Hir,
     size: usize,
     group_names: Vec<String>,
-    quick: OnceCell<Option<(BoundedBacktracker, RefCell<backtrack::Cache>)>>,
-    full: OnceCell<Option<meta::Regex>>,
+    quick: OnceCell<Option<BoundedBacktracker>>,
+    full: OnceCell<Option<(hybrid::regex::Regex, PikeVM)>>,
 }
 
 thread_local! {
@@ -54,7 +60,9 @@ impl Regex {
             if cache.len() >= CACHED_PATTERNS {
                 cache.clear();
             }
-            cache.insert(pattern.into(), regex.clone());
+            if regex.size <= MAX_CACHED_SIZE {
+                cache.insert(pattern.into(), regex.clone());
+            }
             Ok(regex)
         })
     }
@@ -72,8 +80,14 @@ impl Regex {
                 other => other.to_string(),
             })
         })?;
-        let size = Some(size(&hir)).filter(|&size| size <= MAX_STATES).ok_or(Error::TooLarge)?;
-        Ok(Regex { size, hir, group_names, quick: OnceCell::new(), full: OnceCell::new() })
+        if most_repeats(&hir) > re2::MAX_REPEAT {
+            return Err(re2::Error::RepeatCount.into());
+        }
+        let size = size(&hir);
+        if size > MAX_SIZE || group_names.len() > 1 + MAX_GROUPS {
+            return Err(Error::TooLarge);
+        }
+        Ok(Regex { hir, size, group_names, quick: OnceCell::new(), full: OnceCell::new() })
     }
 
     /// About how many states the pattern has once its counted repetitions are written out.
@@ -93,40 +107,56 @@ impl Regex {
 
     /// The matches in `text` that do not overlap, from left to right.
     pub(crate) fn matches<'a>(&'a self, text: &'a [u8]) -> Result<Matches<'a>, Error> {
-        let quick =
-            (text.len() <= SHORT_TEXT && text.is_ascii()).then(|| self.quick.get_or_init(|| self.build_quick()));
-        let (engine, captures) = match quick {
-            Some(Some((quick, cache))) if text.len() < quick.max_haystack_len() => {
-                (Engine::Quick(quick, cache), quick.create_captures())
+        let is_short = text.len() <= SHORT_TEXT && text.is_ascii();
+        let (engine, captures) = match is_short.then(|| self.quick.get_or_init(|| self.build_quick())) {
+            Some(Some(quick)) if text.len() < quick.max_haystack_len() => {
+                (Engine::Quick(quick, quick.create_cache()), quick.create_captures())
             }
             _ => {
-                let full = self.full.get_or_init(|| self.build_full()).as_ref().ok_or(Error::TooLarge)?;
-                (Engine::Full(full), full.create_captures())
+                let (finder, groups) = self.full.get_or_init(|| self.build_full()).as_ref().ok_or(Error::TooLarge)?;
+                let full = Full { finder, finder_cache: finder.create_cache(), groups, groups_cache: None };
+                (Engine::Full(Box::new(full)), groups.create_captures())
             }
         };
-        Ok(Matches { engine, text, captures, position: 0, last_end: None })
+        Ok(Matches { engine, text: searchable(text), captures, position: 0, latest: None, bytes_read: 0 })
     }
 
-    fn build_quick(&self) -> Option<(BoundedBacktracker, RefCell<backtrack::Cache>)> {
-        let config = thompson::Config::new().utf8(false).nfa_size_limit(Some(MAX_PROGRAM_BYTES));
-        let program = thompson::Compiler::new().configure(config).build_from_hir(&ascii_part(&self.hir)).ok()?;
-        let backtracker = BoundedBacktracker::new_from_nfa(program).ok()?;
-        let cache = RefCell::new(backtracker.create_cache());
-        Some((backtracker, cache))
+    fn build_quick(&self) -> Option<BoundedBacktracker> {
+        BoundedBacktracker::new_from_nfa(compile(&ascii_part(&self.hir), NFA::config())?).ok()
     }
 
-    fn build_full(&self) -> Option<meta::Regex> {
-        let config = meta::Config::new().nfa_size_limit(Some(MAX_PROGRAM_BYTES));
-        meta::Builder::new().configure(config).build_from_hir(&self.hir).ok()
+    fn build_full(&self) -> Option<(hybrid::regex::Regex, PikeVM)> {
+        let forward = compile(&self.hir, NFA::config())?;
+        let backward = compile(&self.hir, NFA::config().reverse(true).which_captures(WhichCaptures::None))?;
+        let dfa = |program, kind| {
+            let config = DFA::config().match_kind(kind).skip_cache_capacity_check(true);
+            DFA::builder().configure(config).build_from_nfa(program).ok()
+        };
+        let (to_end, to_start) = (dfa(forward.clone(), MatchKind::LeftmostFirst)?, dfa(backward, MatchKind::All)?);
+        Some((hybrid::regex::Builder::new().build_from_dfas(to_end, to_start), PikeVM::new_from_nfa(forward).ok()?))
     }
 }
 
+fn compile(hir: &Hir, config: thompson::Config) -> Option<NFA> {
+    thompson::Compiler::new().configure(config).build_from_hir(hir).ok()
+}
+
+fn repeats(hir: &Hir) -> u32 {
+    if let HirKind::Repetition(repeat) = hir.kind() { repeat.max.unwrap_or(repeat.min).max(1) } else { 1 }
+}
+
+/// The largest product of repetition counts that are nested in each other.
+fn most_repeats(hir: &Hir) -> u32 {
+    hir.kind().subs().iter().map(most_repeats).max().unwrap_or(1).saturating_mul(repeats(hir))
+}
+
 fn size(hir: &Hir) -> usize {
-    let inner = hir.kind().subs().iter().map(size).fold(1, usize::saturating_add);
-    match hir.kind() {
-        HirKind::Repetition(repeat) => inner.saturating_mul(repeat.max.unwrap_or(repeat.min).max(1) as usize),
-        _ => inner,
-    }
+    let own = match hir.kind() {
+        HirKind::Class(Class::Unicode(class)) => 1 + class.ranges().len() / 16,
+        HirKind::Literal(literal) => literal.0.len(),
+        _ => 1,
+    };
+    own + hir.kind().subs().iter().map(size).sum::<usize>() * repeats(hir) as usize
 }
 
 /// The pattern with every class cut down to ASCII, which spares building automata for UTF-8.
@@ -147,46 +177,89 @@ fn ascii_part(hir: &Hir) -> Hir {
     }
 }
 
-enum Engine<'a> {
-    Quick(&'a BoundedBacktracker, &'a RefCell<backtrack::Cache>),
-    Full(&'a meta::Regex),
+/// Go takes a byte that is not UTF-8 for one character, which `.` and negated classes match. So does ASCII's SUB.
+fn searchable(text: &[u8]) -> Cow<'_, [u8]> {
+    if str::from_utf8(text).is_ok() {
+        return text.into();
+    }
+    text.utf8_chunks().flat_map(|chunk| chunk.valid().bytes().chain(chunk.invalid().iter().map(|_| 0x1a))).collect()
 }
 
-/// Yields the range of each match; [`Matches::group`] gives the groups of the latest one.
-pub struct Matches<'a> {
+enum Engine<'a> {
+    Quick(&'a BoundedBacktracker, backtrack::Cache),
+    Full(Box<Full<'a>>),
+}
+
+/// The DFA finds a match; the slower machine goes over it again only if its groups are wanted.
+struct Full<'a> {
+    finder: &'a hybrid::regex::Regex,
+    finder_cache: hybrid::regex::Cache,
+    groups: &'a PikeVM,
+    groups_cache: Option<pikevm::Cache>,
+}
+
+/// Yields the range of each match.
+pub(crate) struct Matches<'a> {
     engine: Engine<'a>,
-    text: &'a [u8],
+    text: Cow<'a, [u8]>,
     captures: Captures,
     position: usize,
-    last_end: Option<usize>,
+    latest: Option<Range<usize>>,
+    bytes_read: usize,
 }
 
-impl<'a> Matches<'a> {
-    pub fn group(&self, number: usize) -> Option<&'a [u8]> {
-        self.captures.get_group(number).map(|span| &self.text[span.range()])
+impl Matches<'_> {
+    /// A group of the latest match.
+    pub fn group(&mut self, number: usize) -> Option<Range<usize>> {
+        if let (Engine::Full(full), false) = (&mut self.engine, self.captures.is_match()) {
+            let input = Input::new(&self.text).range(self.latest.clone()?).anchored(Anchored::Yes);
+            let cache = full.groups_cache.get_or_insert_with(|| full.groups.create_cache());
+            full.groups.search(cache, &input, &mut self.captures);
+        }
+        self.captures.get_group(number).map(|span| span.range())
+    }
+
+    /// How much text was read since the last call. A search may read far past its match, and the next one again.
+    pub fn take_bytes_read(&mut self) -> usize {
+        std::mem::take(&mut self.bytes_read)
+    }
+
+    fn search(&mut self) -> Option<Range<usize>> {
+        let input = Input::new(&self.text).range(self.position..);
+        let remaining = self.text.len() - self.position;
+        let (found, bytes_read) = match &mut self.engine {
+            Engine::Quick(quick, cache) => {
+                quick.try_search(cache, &input, &mut self.captures).ok()?;
+                (self.captures.get_match(), remaining)
+            }
+            Engine::Full(full) => {
+                let progress = |cache: &hybrid::dfa::Cache| (cache.clear_count(), cache.search_total_len());
+                let before = progress(full.finder_cache.forward());
+                let found = full.finder.try_search(&mut full.finder_cache, &input).ok()?;
+                let after = progress(full.finder_cache.forward());
+                self.captures.set_pattern(None);
+                (found, if before.0 == after.0 { after.1 - before.1 } else { remaining })
+            }
+        };
+        self.bytes_read += bytes_read;
+        found.map(|found| found.range())
     }
 }
 
 impl Iterator for Matches<'_> {
-    type Item = std::ops::Range<usize>;
+    type Item = Range<usize>;
 
-    fn next(&mut self) -> Option<Self::Item> {
+    fn next(&mut self) -> Option<Range<usize>> {
         while self.position <= self.text.len() {
-            let input = Input::new(self.text).range(self.position..);
-            match self.engine {
-                Engine::Quick(quick, cache) => {
-                    quick.try_search(&mut cache.borrow_mut(), &input, &mut self.captures).ok()?;
-                }
-                Engine::Full(full) => full.search_captures(&input, &mut self.captures),
-            }
-            let found = self.captures.get_match()?.range();
+            let found = self.search()?;
             self.position = found.end;
             if found.is_empty() {
                 let next_character = &self.text[found.end..self.text.len().min(found.end + 4)];
                 self.position += unicode::rune_slices(next_character).next().map_or(1, <[u8]>::len);
             }
             // An empty match that touches the match before it does not count.
-            if self.last_end.replace(found.end) != Some(found.start) || !found.is_empty() {
+            let previous = self.latest.replace(found.clone());
+            if !found.is_empty() || previous.is_none_or(|previous| previous.end != found.start) {
                 return Some(found);
             }
         }
