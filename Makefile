@@ -7,7 +7,7 @@ export RUST_TEST_THREADS ?= 8
 
 TARGET := $(or $(CARGO_TARGET_DIR),target)
 
-.PHONY: help build tools test demo lint format bench-fleet
+.PHONY: help build tools test fixtures demo lint format bench-fleet
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "%-14s%s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -20,6 +20,9 @@ tools: ## Fetch the pinned control plane, Helm and kubectl if they are missing
 
 test: tools ## Run every test, the cluster tests included; ARGS goes to cargo test
 	cargo test --locked --workspace --no-fail-fast $(ARGS)
+
+fixtures: tools ## Ask Helm again for the answers in crates/sprig/tests/fixtures
+	scripts/record-fixtures
 
 demo: tools ## Show a release's life on a throwaway control plane
 	cargo build --locked
