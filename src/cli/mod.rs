@@ -2,6 +2,7 @@
 
 mod sandbox;
 mod signals;
+mod template;
 mod version;
 
 use std::io::{self, Write};
@@ -21,6 +22,8 @@ struct Cli {
 enum Command {
     /// Start a throwaway Kubernetes control plane on loopback
     Sandbox(sandbox::Args),
+    /// Render a chart as `helm template` does
+    Template(Box<template::Args>),
     /// Print the version
     Version(version::Args),
 }
@@ -29,6 +32,7 @@ enum Command {
 pub fn main() -> ExitCode {
     let result = match Cli::parse().command {
         Command::Sandbox(args) => sandbox::run(args),
+        Command::Template(args) => template::run(*args),
         Command::Version(args) => version::run(args),
     };
     result.unwrap_or_else(|error| report(&error))

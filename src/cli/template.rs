@@ -1,0 +1,105 @@
+//! `helm-operator template`: renders a chart as `helm template` does.
+
+mod output;
+mod values;
+
+use std::path::Path;
+use std::process::ExitCode;
+use std::rc::Rc;
+
+use anyhow::anyhow;
+use chart::{Chart, Offline, Options, Rendered, Request};
+
+pub use output::OutputFlags;
+use values::ValueFlags;
+
+const DEFAULT_RELEASE_NAME: &str = "release-name";
+
+#[derive(clap::Args)]
+#[command(override_usage = "helm-operator template [OPTIONS] [NAME] CHART", args_override_self = true)]
+pub struct Args {
+    /// The release's name, which may be left out, and the chart's folder or archive
+    #[arg(value_name = "[NAME] CHART", required = true, num_args = 1, action = clap::ArgAction::Append)]
+    name_and_chart: Vec<String>,
+
+    /// The release's namespace
+    #[arg(short, long, env = "HELM_NAMESPACE")]
+    namespace: Option<String>,
+
+    /// The Kubernetes version in .Capabilities [default: 1.34.0]
+    #[arg(long, value_name = "VERSION")]
+    kube_version: Option<String>,
+
+    /// Further APIs in .Capabilities, as GROUP/VERSION or GROUP/VERSION/KIND
+    #[arg(short, long, value_name = "API", value_delimiter = ',')]
+    api_versions: Vec<String>,
+
+    /// Set .Release.IsUpgrade instead of .Release.IsInstall
+    #[arg(long)]
+    is_upgrade: bool,
+
+    /// Do not check the values against values.schema.json
+    #[arg(long)]
+    skip_schema_validation: bool,
+
+    /// Print the templates' output even if it is not valid YAML
+    #[arg(long)]
+    debug: bool,
+
+    #[command(flatten, next_help_heading = "Values")]
+    values: ValueFlags,
+
+    #[command(flatten, next_help_heading = "Output")]
+    output: OutputFlags,
+}
+
+pub fn run(args: Args) -> anyhow::Result<ExitCode> {
+    on_render_thread(|| render_chart(&args))?;
+    Ok(ExitCode::SUCCESS)
+}
+
+/// Runs `work` on a thread with the stack that rendering needs.
+pub fn on_render_thread<T: Send>(work: impl FnOnce() -> anyhow::Result<T> + Send) -> anyhow::Result<T> {
+    std::thread::scope(|scope| {
+        let thread = std::thread::Builder::new().stack_size(chart::STACK_SIZE).spawn_scoped(scope, work)?;
+        thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    })
+}
+
+/// A chart's error in its full form, with source and caret.
+pub fn explain(error: chart::Error) -> anyhow::Error {
+    anyhow!(error.report())
+}
+
+fn render_chart(args: &Args) -> anyhow::Result<()> {
+    let (name, path) = match args.name_and_chart.as_slice() {
+        [path] => (DEFAULT_RELEASE_NAME, path),
+        [name, path] => (name.as_str(), path),
+        more => anyhow::bail!("expected [NAME] CHART, but got {} arguments", more.len()),
+    };
+    let request = Request {
+        name,
+        namespace: args.namespace.as_deref().filter(|namespace| !namespace.is_empty()).unwrap_or("default"),
+        revision: 1,
+        is_upgrade: args.is_upgrade,
+        stable: false,
+        cluster: Rc::new(Offline::new(args.kube_version.as_deref(), &args.api_versions)?),
+    };
+    let values = args.values.read()?;
+    // Freeing the chart would only delay the exit.
+    let chart = Box::leak(Box::new(Chart::load(Path::new(path))?));
+    let options = Options { skip_schema_validation: args.skip_schema_validation };
+    let output = chart.execute(values, &request, options).map_err(explain)?;
+    match output.split() {
+        Ok(rendered) => {
+            let crds = if args.output.include_crds { output.crds() } else { Vec::new() };
+            args.output.print(name, &crds, &rendered)
+        }
+        Err(error) if args.debug => {
+            let everything = Rendered { documents: output.files(), ..Rendered::default() };
+            super::print(format!("{}\n", everything.manifest().trim()))?;
+            Err(explain(error))
+        }
+        Err(error) => Err(anyhow!("{}\nUse --debug to print the whole output.", error.report())),
+    }
+}
