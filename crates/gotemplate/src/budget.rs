@@ -134,6 +134,17 @@ impl Budget {
         self.allocated.get().saturating_add(in_values as usize)
     }
 
+    /// Charges for handling this many bytes, and leaves the check to the next step.
+    #[inline]
+    pub(crate) fn charge_copy(&self, bytes: usize) {
+        self.steps.set(self.steps.get().saturating_add(1 + bytes as u64 / BYTES_PER_STEP));
+    }
+
+    /// Checks that this many bytes would fit if every open level held as many.
+    pub(crate) fn reserve_per_level(&self, bytes: usize) -> Result<()> {
+        self.reserve(bytes.saturating_mul(self.depth.get()))
+    }
+
     #[inline]
     pub(crate) fn enter(&self) -> Result<()> {
         if self.depth.get() >= self.limits.nesting {

@@ -3,8 +3,9 @@
 use std::any::Any;
 use std::rc::Rc;
 
+use crate::template::Definition;
 use crate::value::CycleBreaker;
-use crate::{Budget, Error, Limits, Result, Str, Template, Templates, Value};
+use crate::{Budget, Error, Limits, Result, Str, Template, Templates, Value, eval};
 
 /// One render: its templates, its budget and whatever its functions need.
 ///
@@ -12,7 +13,13 @@ use crate::{Budget, Error, Limits, Result, Str, Template, Templates, Value};
 /// given a list, map or object while the context lived: read what you need of them before.
 pub struct Context {
     templates: Templates,
-    budget: Budget,
+    /// The inline templates now running that have `define`s, innermost last.
+    overlays: Vec<Template>,
+    pub(crate) budget: Budget,
+    /// The text so far of every running template, innermost last.
+    pub(crate) output: Vec<u8>,
+    /// The variables of every running template, innermost last.
+    pub(crate) variables: Vec<Value>,
     stable: bool,
     host: Option<Rc<dyn Any>>,
     _cycle_breaker: CycleBreaker,
@@ -20,7 +27,16 @@ pub struct Context {
 
 impl Context {
     pub fn new(templates: Templates) -> Context {
-        Context { templates, budget: Budget::default(), stable: false, host: None, _cycle_breaker: CycleBreaker::new() }
+        Context {
+            templates,
+            overlays: Vec::new(),
+            output: Vec::new(),
+            variables: Vec::new(),
+            budget: Budget::default(),
+            stable: false,
+            host: None,
+            _cycle_breaker: CycleBreaker::new(),
+        }
     }
 
     pub fn with_limits(mut self, limits: Limits) -> Context {
@@ -53,13 +69,40 @@ impl Context {
     }
 
     /// Runs the file or `define` of that name. Nil prints as `<no value>`, which is for the caller to remove.
-    pub fn include(&mut self, name: &[u8], _dot: Value) -> Result<Str> {
-        let _ = &self.templates;
-        Err(Error::new(format_args!("no template {:?}", Str::from(name))))
+    pub fn include(&mut self, name: &[u8], dot: Value) -> Result<Str> {
+        let Some(definition) = self.find(name) else {
+            return Err(Error::new(format_args!("no template {:?} is defined", Str::from(name))));
+        };
+        self.capture(&definition, name, dot)
     }
 
     /// Runs a template that is not in the set, as `tpl` does. Its `define`s hide those of the set until it ends.
-    pub fn render(&mut self, _template: &Template, dot: Value) -> Result<Str> {
-        self.include(b"", dot)
+    pub fn render(&mut self, template: &Template, dot: Value) -> Result<Str> {
+        let outer_overlays = self.overlays.len();
+        if template.has_defines() {
+            self.overlays.push(template.clone());
+        }
+        let main = template.inline_main();
+        let text = self.capture(&main, main.file(), dot);
+        self.overlays.truncate(outer_overlays);
+        text
+    }
+
+    pub(crate) fn find(&self, name: &[u8]) -> Option<Definition> {
+        let mut blank = None;
+        for definition in self.overlays.iter().rev().filter_map(|overlay| overlay.inline_define(name)) {
+            if !definition.body.is_blank {
+                return Some(definition);
+            }
+            blank = Some(definition);
+        }
+        self.templates.get(name).cloned().or(blank)
+    }
+
+    fn capture(&mut self, definition: &Definition, name: &[u8], dot: Value) -> Result<Str> {
+        let start = self.output.len();
+        let text = eval::run(self, definition, name, dot.or_missing()).map(|()| Str::from(&self.output[start..]));
+        self.output.truncate(start);
+        text
     }
 }

@@ -5,6 +5,9 @@ use std::ops::Range;
 
 use crate::Str;
 
+/// A longer trace loses its middle.
+const MAX_TRACE: usize = 32;
+
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -47,7 +50,7 @@ pub struct Location {
 /// The nil value whose field a template asked for.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct MissingPath {
-    /// As the template spells it, such as `.Values.imgae`.
+    /// From the outermost dot where it can be reached from there, else as the template spells it: `.Values.imgae`.
     pub path: String,
     /// The path with a similar key that does exist, such as `.Values.image`.
     pub suggestion: Option<String>,
@@ -70,6 +73,31 @@ impl Error {
 
     pub(crate) fn of_kind(kind: ErrorKind, message: String) -> Error {
         Error(Box::new(Details { kind, message, trace: Vec::new(), missing: None }))
+    }
+
+    /// Adds the next place outwards.
+    pub(crate) fn at(mut self, location: Location) -> Error {
+        let Details { kind, trace, .. } = &mut *self.0;
+        // Only inline text is parsed while something runs.
+        if let (ErrorKind::Syntax, [parsed]) = (*kind, trace.as_mut_slice()) {
+            parsed.is_inline = true;
+        }
+        trace.truncate(MAX_TRACE - 1);
+        trace.push(location);
+        self
+    }
+
+    /// Names the function whose own failure this is.
+    pub(crate) fn calling(mut self, function: &[u8]) -> Error {
+        if self.0.kind == ErrorKind::Execution && self.0.trace.is_empty() {
+            self.0.message = format!("error calling {}: {}", Str::from(function), self.0.message);
+        }
+        self
+    }
+
+    pub(crate) fn with_missing_path(mut self, missing: MissingPath) -> Error {
+        self.0.missing = Some(missing);
+        self
     }
 
     pub fn kind(&self) -> ErrorKind {

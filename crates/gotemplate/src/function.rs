@@ -1,11 +1,13 @@
 //! Template functions, declared as plain typed Rust functions.
 
 use std::any::Any;
-use std::collections::HashMap;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use crate::{Context, Error, GoType, List, Map, Object, Result, Str, Value};
+use foldhash::HashMap;
+
+use crate::syntax::tree::Callee;
+use crate::{Context, Error, GoType, List, Map, Object, Result, Str, Value, builtins};
 
 /// The Go type of a parameter or of a container's elements.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -271,6 +273,10 @@ impl Functions {
 
     pub fn remove(&mut self, name: &str) {
         self.by_name.retain(|known, _| *known != name.as_bytes());
+    }
+
+    pub(crate) fn resolve(&self, name: &[u8]) -> Option<Callee> {
+        self.by_name.get(name).cloned().map(Callee::Function).or_else(|| builtins::find(name))
     }
 
     /// The names, in no particular order.

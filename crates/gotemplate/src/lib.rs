@@ -12,10 +12,13 @@
 //! ```
 
 mod budget;
+mod builtins;
 mod context;
 mod error;
+mod eval;
 pub mod fmt;
 mod function;
+mod syntax;
 mod template;
 mod value;
 

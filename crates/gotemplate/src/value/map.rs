@@ -2,7 +2,7 @@ use std::cell::{Cell, Ref, RefCell};
 use std::collections::BTreeMap;
 use std::rc::{Rc, Weak};
 
-use super::{GoType, Str, Value, memory};
+use super::{GoType, List, Str, Value, memory};
 
 /// What the shared header, the tree's first node and each further entry take, roughly.
 const HEADER_BYTES: usize = 96;
@@ -116,6 +116,13 @@ impl Map {
     /// A snapshot of the entries, in key order.
     pub fn entries(&self) -> Vec<(Str, Value)> {
         self.borrow().iter().map(|(key, value)| (key.clone(), value.clone())).collect()
+    }
+
+    /// Keys and values in turn, in a list so that the copy counts as memory.
+    pub(crate) fn snapshot(&self) -> List {
+        let mut items = Vec::with_capacity(2 * self.len());
+        items.extend(self.borrow().iter().flat_map(|(key, value)| [Value::Str(key.clone()), value.clone()]));
+        List::new(items)
     }
 
     /// A new map of the same type that shares this one's values.

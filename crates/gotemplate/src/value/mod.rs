@@ -63,6 +63,16 @@ impl Value {
         if let Value::Str(text) = self { Some(text) } else { None }
     }
 
+    /// The number of any integer type.
+    pub(crate) fn as_integer(&self) -> Option<i128> {
+        match *self {
+            Value::Int(number) | Value::Int64(number) => Some(number.into()),
+            Value::Uint8(number) => Some(number.into()),
+            Value::Uint64(number) => Some(number.into()),
+            _ => None,
+        }
+    }
+
     pub fn as_list(&self) -> Option<&List> {
         if let Value::List(list) = self { Some(list) } else { None }
     }
@@ -127,6 +137,12 @@ impl Value {
             Value::Map(map) => !map.is_empty(),
             Value::Object(object) => object.underlying()?.map_or(Ok(true), |value| value.is_true())?,
         })
+    }
+
+    /// A pipeline's result has no interface around it, so its nil is no value at all.
+    #[inline]
+    pub(crate) fn or_missing(self) -> Value {
+        if let Value::Nil = self { Value::Missing } else { self }
     }
 
     fn is_container(&self) -> bool {
