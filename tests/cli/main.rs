@@ -1,4 +1,5 @@
 //! Tests of the commands that need no cluster. They run the binary, one module per topic.
 
 mod harness;
+mod tools;
 mod version;
