@@ -26,6 +26,9 @@ pub struct Args {
     /// Record each request in this file, one JSON object a line
     #[arg(long, value_name = "FILE")]
     audit_log: Option<PathBuf>,
+    /// Record the bodies of this user's requests too, Secrets included
+    #[arg(long, value_name = "USER", requires = "audit_log")]
+    audit_bodies_of: Option<String>,
     /// Ignore admission webhooks, such as a chart's own, which no pod would serve
     #[arg(long)]
     no_admission_webhooks: bool,
@@ -50,7 +53,12 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     for path in &args.crds {
         crds.extend(read_crds(path).with_context(|| format!("cannot read {}", path.display()))?);
     }
-    let options = Options { audit_log: args.audit_log, no_admission_webhooks: args.no_admission_webhooks, crds };
+    let options = Options {
+        audit_log: args.audit_log,
+        audit_bodies_of: args.audit_bodies_of,
+        no_admission_webhooks: args.no_admission_webhooks,
+        crds,
+    };
     super::block_on(async {
         let mut signals = Signals::listen()?;
         tokio::select! {

@@ -43,6 +43,8 @@ pub enum Error {
 pub struct Options {
     /// Where the API server records each request, one JSON object a line, without bodies.
     pub audit_log: Option<PathBuf>,
+    /// The user whose requests are recorded with their bodies after all.
+    pub audit_bodies_of: Option<String>,
     /// Ignore webhook configurations. No pod runs here, so a chart's webhook would refuse everything.
     pub no_admission_webhooks: bool,
     /// Created before the garbage collector starts, which otherwise takes up to 30 seconds to notice a kind.
@@ -206,12 +208,10 @@ fn api_server_args(folder: &Path, port: u16, options: &Options) -> io::Result<Ve
         args.push("--disable-admission-plugins=MutatingAdmissionWebhook,ValidatingAdmissionWebhook".into());
     }
     if let Some(log) = &options.audit_log {
-        let policy = json!({
-            "apiVersion": "audit.k8s.io/v1",
-            "kind": "Policy",
-            "omitStages": ["RequestReceived"],
-            "rules": [{"level": "None", "users": ["system:apiserver", credentials::CONTROLLERS]}, {"level": "Metadata"}],
-        });
+        let mut rules = vec![json!({"level": "None", "users": ["system:apiserver", credentials::CONTROLLERS]})];
+        rules.extend(options.audit_bodies_of.iter().map(|user| json!({"level": "Request", "users": [user]})));
+        rules.push(json!({"level": "Metadata"}));
+        let policy = json!({"apiVersion": "audit.k8s.io/v1", "kind": "Policy", "omitStages": ["RequestReceived"], "rules": rules});
         fs::write(folder.join("audit-policy.json"), policy.to_string())?;
         args.push("--audit-policy-file=audit-policy.json".into());
         args.push(format!("--audit-log-path={}", std::path::absolute(log)?.display()));
