@@ -53,6 +53,13 @@ impl Test {
         Self::on(sandbox, slot)
     }
 
+    /// With a chart that has only the template [`super::GREETING`].
+    pub fn with_greeting() -> Self {
+        let test = Self::new();
+        test.chart(&[("templates/greeting.yaml", super::GREETING)]);
+        test
+    }
+
     /// On a sandbox of its own, started with these flags, for a test that would disturb the others.
     pub fn isolated(flags: &[&str]) -> Self {
         Self::on(Sandbox::start(1, flags), None)
