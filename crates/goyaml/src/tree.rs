@@ -158,6 +158,19 @@ impl<'d> Node<'d> {
         found
     }
 
+    /// The text of an unquoted scalar, for a reader with its own rules for types.
+    pub fn plain_text(self) -> Option<&'d str> {
+        let node = self.alias_target().unwrap_or(self);
+        (node.slot.kind == Kind::Plain).then(|| node.text())
+    }
+
+    /// A tag outside YAML's core schema, such as `!unsafe`.
+    pub fn custom_tag(self) -> Option<&'d str> {
+        let tree = &self.document.tree;
+        let id = tree.slots.element_offset(self.alias_target().unwrap_or(self).slot)?;
+        tree.tagged.get(&(id as Id)).map(|&name| tree.tag_names[name].as_str())
+    }
+
     /// The 1-based line on which the node begins.
     pub fn line(self) -> usize {
         line_at(&self.document.source, self.slot.offset as usize)
@@ -243,6 +256,11 @@ impl<'d> Mapping<'d> {
     /// Visits the entries as written, with `<<` merges expanded. A key can come twice: the later value counts.
     pub fn for_each(self, mut visit: impl FnMut(Cow<'d, str>, Node<'d>)) {
         self.0.each_pair(&mut |key, value| visit(key.coerce_to_string().unwrap_or_default(), value));
+    }
+
+    /// Keys and values in turn, as written: `<<` is not expanded.
+    pub fn keys_and_values(self) -> Items<'d> {
+        self.0.children()
     }
 
     /// The entries sorted by key, each key once.

@@ -32,6 +32,9 @@ pub(crate) struct Tree {
     /// The text of the scalars that escapes or folding make differ from their source.
     pub decoded: String,
     pub root: Id,
+    /// The tags outside YAML's core schema, and for each node that has one, its index among them.
+    pub tag_names: Vec<String>,
+    pub tagged: HashMap<Id, usize>,
 }
 
 pub(crate) fn first_document(input: &Input) -> Result<Tree, Error> {

@@ -29,8 +29,10 @@ enum Tag {
     Binary,
     /// `!!merge`, or the bare `!`: a string, except that `<<` still merges.
     Merge,
-    /// `!!str` and every tag that Go does not know.
+    /// `!!str` and the other core tags that Go does not know.
     Text,
+    /// An application's tag, which Go reads as `!!str`: an index into the tree's `tag_names`.
+    Custom(usize),
 }
 
 impl Properties {
@@ -125,7 +127,10 @@ impl<'a> Parser<'a> {
                 .find(|&typed| typed == core)
                 .map_or(Tag::Text, Tag::Typed),
             None if name == "!" => Tag::Merge,
-            None => Tag::Text,
+            None => {
+                self.tree.tag_names.push(name);
+                Tag::Custom(self.tree.tag_names.len() - 1)
+            }
         })
     }
 
@@ -170,6 +175,9 @@ impl<'a> Parser<'a> {
 
     /// Tags on collections have no effect.
     fn apply_tag(&mut self, tag: Tag, node: Id) {
+        if let Tag::Custom(name) = tag {
+            self.tree.tagged.insert(node, name);
+        }
         let mut slot = self.tree.slots[node as usize];
         if !matches!(slot.kind, Kind::Plain | Kind::Text) {
             return;
@@ -178,7 +186,7 @@ impl<'a> Parser<'a> {
         slot.kind = Kind::Text;
         match tag {
             Tag::Merge if text == "<<" => slot.kind = Kind::Plain,
-            Tag::Merge | Tag::Text => {}
+            Tag::Merge | Tag::Text | Tag::Custom(_) => {}
             Tag::Binary => match BASE64.decode(text.replace(['\n', '\r'], "")) {
                 Ok(bytes) => {
                     let text = lossy(&bytes);
