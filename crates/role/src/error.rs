@@ -1,0 +1,127 @@
+//! What went wrong, and where in the role.
+
+use std::fmt;
+use std::sync::Arc;
+
+pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Why a role cannot be loaded or rendered.
+///
+/// `Display` is one line. It quotes the role's source and its own `fail` messages, but no other value.
+#[derive(Debug, Clone)]
+pub struct Error {
+    pub(crate) cause: Cause,
+    pub(crate) place: Option<Place>,
+    source_line: Option<String>,
+}
+
+#[derive(Debug, Clone, thiserror::Error)]
+pub(crate) enum Cause {
+    #[error("cannot read {path}: {reason}")]
+    Read { path: String, reason: String },
+    #[error("{what} `{name}` is not supported")]
+    Unsupported { what: &'static str, name: String },
+    #[error("{0}")]
+    Invalid(String),
+    #[error("{0}")]
+    Undefined(String),
+    #[error("{0}")]
+    Failed(String),
+    #[error("cannot read the cluster: {0}")]
+    Cluster(String),
+    #[error("limit exceeded: {0}")]
+    Limit(String),
+}
+
+/// A line of a file, whose path is relative to the role.
+#[derive(Debug, Clone)]
+pub(crate) struct Place {
+    pub file: Arc<str>,
+    pub line: usize,
+}
+
+impl Place {
+    pub fn new(file: &str, line: usize) -> Place {
+        Place { file: file.into(), line }
+    }
+
+    /// The place of the 1-based `line` of a text that starts here.
+    pub fn within(&self, line: usize) -> Place {
+        Place { file: self.file.clone(), line: self.line + line.saturating_sub(1) }
+    }
+}
+
+impl Error {
+    pub(crate) fn invalid(message: impl Into<String>) -> Error {
+        Cause::Invalid(message.into()).into()
+    }
+
+    pub(crate) fn unsupported(what: &'static str, name: impl Into<String>) -> Error {
+        Cause::Unsupported { what, name: name.into() }.into()
+    }
+
+    pub(crate) fn limit(message: impl Into<String>) -> Error {
+        Cause::Limit(message.into()).into()
+    }
+
+    pub(crate) fn is_undefined(&self) -> bool {
+        matches!(self.cause, Cause::Undefined(_))
+    }
+
+    /// Gives the error a place, unless it has a more exact one already.
+    pub(crate) fn at(mut self, place: &Place) -> Error {
+        self.place.get_or_insert_with(|| place.clone());
+        self
+    }
+
+    /// Says what was being done, in an error that has no place yet.
+    pub(crate) fn during(mut self, activity: &str) -> Error {
+        if let (Cause::Invalid(message), None) = (&mut self.cause, &self.place) {
+            *message = format!("{activity}: {message}");
+        }
+        self
+    }
+
+    /// Readies the error for the user: the path starts with the role's name, and the source line is kept.
+    pub(crate) fn in_role(mut self, files: &crate::files::Files) -> Error {
+        if let Some(place) = &mut self.place
+            && let Ok(text) = files.text(&place.file)
+        {
+            self.source_line = text.lines().nth(place.line.saturating_sub(1)).map(str::to_owned);
+            place.file = format!("{}/{}", files.role_name(), place.file).into();
+        }
+        self
+    }
+
+    /// The error with the line of source that it points at, for a terminal.
+    pub fn report(&self) -> String {
+        match (&self.place, &self.source_line) {
+            (Some(place), Some(line)) => format!("{self}\n{:>5} | {line}", place.line),
+            _ => self.to_string(),
+        }
+    }
+}
+
+impl From<Cause> for Error {
+    fn from(cause: Cause) -> Error {
+        Error { cause, place: None, source_line: None }
+    }
+}
+
+/// Carries an error through the template engine, which hands it back as a source.
+impl From<Error> for minijinja::Error {
+    fn from(error: Error) -> minijinja::Error {
+        minijinja::Error::from(minijinja::ErrorKind::InvalidOperation).with_source(error)
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(place) = &self.place {
+            write!(f, "{}:{}: ", place.file, place.line)?;
+        }
+        f.write_str(&self.cause.to_string().trim_end().replace('\n', " "))
+    }
+}
+
+impl std::error::Error for Error {}

@@ -1,0 +1,2 @@
+- set_fact:
+    trace: "{{ trace + [[from_fact, from_spec, port, position]] }}"

@@ -1,0 +1,2 @@
+- set_fact: {inner: true}
+- include_tasks: {file: inner.yml}

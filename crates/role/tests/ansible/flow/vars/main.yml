@@ -1,0 +1,2 @@
+from_spec: vars
+from_vars: vars

@@ -1,0 +1,78 @@
+use super::*;
+
+#[test]
+fn the_resource_becomes_variables() {
+    let case = Case { spec: json!({"podSpec": {"nodeName": "a"}}), ..Case::default() };
+    let template = "{{ pod_spec }} {{ meta.name }} {{ ansible_operator_meta.namespace }} \
+        {{ _my_apps_example_com_webapp.kind }} {{ _my_apps_example_com_webapp_spec.podSpec }}";
+    assert_eq!(case.print(template).unwrap(), "{'node_name': 'a'} hello team WebApp {'nodeName': 'a'}");
+    assert_eq!(Case { camel_case: true, ..case }.print("{{ podSpec.nodeName }}").unwrap(), "a");
+}
+
+#[test]
+fn watch_vars_beat_the_spec_and_may_be_templates() {
+    let case = Case { spec: json!({"a": "spec", "b": 2}), vars: json!({"a": "watch {{ b }}"}), ..Case::default() };
+    assert_eq!(case.print("{{ a }}").unwrap(), "watch 2");
+}
+
+#[test]
+fn data_is_never_evaluated() {
+    let text = "{{ 6 * 7 }}";
+    let found = json!({"kind": "ConfigMap", "metadata": {"name": "found"}, "data": {"a": text}});
+    let case = Case { spec: json!({"text": text, "condition": "1 == 2"}), objects: vec![found], ..Case::default() };
+    let tasks = r#"
+- k8s_info: {kind: ConfigMap, name: found}
+  register: found
+- set_fact: {fact: "{{ text }}"}
+- k8s:
+    kind: ConfigMap
+    name: out
+    definition:
+      data: {fact: "{{ fact }}", item: "{{ item }}", var: "{{ var }}", found: "{{ found.resources[0].data.a }}"}
+  vars: {var: "{{ text }}"}
+  loop: ["{{ text }}"]
+  when: "{{ condition }}"
+"#;
+    let data = json!({"fact": text, "item": text, "var": text, "found": text});
+    assert_eq!(objects_of(&case.run(tasks).unwrap())[0]["data"], data);
+}
+
+#[test]
+fn only_a_stable_render_repeats_itself() {
+    let template =
+        "{{ 1000000000000 | random }} {{ range(20) | shuffle }} {{ now().isoformat() }} {{ '%s' | strftime }}";
+    let stable = Case { stable: true, ..Case::default() };
+    assert_eq!(stable.print(template).unwrap(), stable.print(template).unwrap());
+    assert_ne!(Case::default().print(template).unwrap(), Case::default().print(template).unwrap());
+}
+
+#[test]
+fn an_undefined_variable_is_named_where_it_is_used() {
+    let error = |files: &[_]| Case::default().render(&load(files).unwrap()).unwrap_err();
+    let template = ("templates/a.j2", "a: 1\nb: {{ meta.colour }}\n");
+    let report = error(&[("tasks/main.yml", "- k8s: {template: a.j2}"), template]).report();
+    assert_eq!(report, "app/templates/a.j2:2: `meta.colour` is undefined\n    2 | b: {{ meta.colour }}");
+    let files = [("tasks/main.yml", "- debug: msg={{ a }}"), ("vars/main.yml", "z: 1\na: '{{ b }}'")];
+    assert_eq!(error(&files).to_string(), "app/vars/main.yml:2: `b` is undefined");
+}
+
+#[test]
+fn failures_carry_the_role_s_message() {
+    let error = |tasks| Case::default().run(tasks).unwrap_err().to_string();
+    assert_eq!(error("\n- fail: {msg: 'no {{ meta.name }}'}"), "app/tasks/main.yml:2: no hello");
+    assert_eq!(error("- assert: {that: [true, 1 > 2]}"), "app/tasks/main.yml:1: Assertion failed: 1 > 2");
+    assert_eq!(error("- assert: {that: 1 > 2, fail_msg: small}"), "app/tasks/main.yml:1: small");
+    assert!(!error("- fail: msg=secret\n  no_log: true").contains("secret"));
+}
+
+#[test]
+fn files_saved_on_windows_read_the_same() {
+    let tasks =
+        ("tasks/main.yml", "\u{feff}---\r\n- debug:\r\n    msg: \"{{ lookup('template', 'a.j2') }}\"\r\n---\r\n");
+    let role = load(&[
+        tasks,
+        ("defaults/main.yml", "---\r\n# none\r\n"),
+        ("templates/a.j2", "\u{feff}{% if true %}\r\na\r\n{% endif %}"),
+    ]);
+    assert_eq!(Case::default().render(&role.unwrap()).unwrap().messages, ["a\n"]);
+}
