@@ -3,6 +3,8 @@
 mod cli;
 #[allow(dead_code, unused_imports)]
 mod metrics;
+#[allow(dead_code)]
+mod package;
 mod sandbox;
 #[allow(dead_code)]
 mod server;
