@@ -3,12 +3,11 @@
 use std::rc::Rc;
 use std::sync::LazyLock;
 
+use gotemplate::fmt::NO_VALUE;
 use gotemplate::{Context, Error, Functions, Map, Numbers, Result, Str, Template, Templates, Value};
 use memchr::memmem;
 
 use crate::Cluster;
-
-const NO_VALUE: &[u8] = b"<no value>";
 
 /// A parsed template takes up to this many times the bytes of its text.
 const PARSED_SIZE_FACTOR: usize = 32;

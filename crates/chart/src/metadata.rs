@@ -211,9 +211,9 @@ fn entry(item: Node) -> Result<Fields, FieldError> {
     if fields::is_null(item) { Err(FieldError::expected("a mapping", item)) } else { Fields::of(item) }
 }
 
-/// A string in which all white space has become spaces and control characters are gone.
+/// A string in which all white space has become spaces and unprintable characters are gone.
 fn line(node: Node) -> Result<String, FieldError> {
-    let clean = |c: char| if c.is_whitespace() { Some(' ') } else { (!c.is_control()).then_some(c) };
+    let clean = |c: char| if c.is_whitespace() { Some(' ') } else { gotemplate::fmt::is_printable(c).then_some(c) };
     Ok(fields::string(node)?.chars().filter_map(clean).collect())
 }
 

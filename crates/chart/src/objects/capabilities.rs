@@ -91,6 +91,10 @@ impl Object for KubeVersion {
     fn method(&self, name: &str) -> Option<Function> {
         matches!(name, "GitVersion" | "String").then(|| Function::new(|this: Rc<Self>| this.version()))
     }
+
+    fn pointer_string(&self) -> Result<Option<Str>> {
+        self.version().map(Some)
+    }
 }
 
 struct ApiVersions {

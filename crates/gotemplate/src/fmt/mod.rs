@@ -103,6 +103,7 @@ pub(crate) fn write_result(budget: &Budget, out: &mut Vec<u8>, value: &Value) ->
         Value::Object(object) if object.kind() == Kind::Pointer && object.string()?.is_none() => {
             Printer::new(budget, out, Spec::default()).fields(&**object, 'v')
         }
+        Value::Object(object) if let Some(text) = object.pointer_string()? => write_value(budget, out, &text.into()),
         _ => write_value(budget, out, value),
     }
 }

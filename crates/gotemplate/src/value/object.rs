@@ -32,6 +32,12 @@ pub trait Object: Any {
         Ok(None)
     }
 
+    /// The result of a `String` method that only a pointer to the type has. An action that prints the object calls
+    /// it; `fmt`, which gets a copy, does not.
+    fn pointer_string(&self) -> Result<Option<Str>> {
+        Ok(None)
+    }
+
     /// For a named number, string, slice or map (`time.Duration`, a lazy list), the plain value.
     /// `if`, `range`, `len`, `index`, comparisons and `fmt` work on it.
     fn underlying(&self) -> Result<Option<Value>> {
