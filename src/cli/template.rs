@@ -1,5 +1,6 @@
 //! `helm-operator template`: renders a chart as `helm template` does.
 
+mod helm_flags;
 mod output;
 mod values;
 
@@ -13,14 +14,17 @@ use chart::{Chart, Offline, Options, Rendered, Request};
 pub use output::OutputFlags;
 use values::ValueFlags;
 
-const DEFAULT_RELEASE_NAME: &str = "release-name";
-
 #[derive(clap::Args)]
 #[command(override_usage = "helm-operator template [OPTIONS] [NAME] CHART", args_override_self = true)]
+#[command(args = helm_flags::without_effect(), mut_args = helm_flags::allow_boolean_value)]
 pub struct Args {
     /// The release's name, which may be left out, and the chart's folder or archive
     #[arg(value_name = "[NAME] CHART", required = true, num_args = 1, action = clap::ArgAction::Append)]
     name_and_chart: Vec<String>,
+
+    /// A template that gives the release's name, in place of NAME
+    #[arg(long, value_name = "TEMPLATE")]
+    name_template: Option<String>,
 
     /// The release's namespace
     #[arg(short, long, env = "HELM_NAMESPACE")]
@@ -73,8 +77,9 @@ pub fn explain(error: chart::Error) -> anyhow::Error {
 
 fn render_chart(args: &Args) -> anyhow::Result<()> {
     let (name, path) = match args.name_and_chart.as_slice() {
-        [path] => (DEFAULT_RELEASE_NAME, path),
-        [name, path] => (name.as_str(), path),
+        [path] => (&helm_flags::release_name(args.name_template.as_deref()).map_err(explain)?, path),
+        [_, _] if args.name_template.is_some() => anyhow::bail!("give either NAME or --name-template, not both"),
+        [name, path] => (name, path),
         more => anyhow::bail!("expected [NAME] CHART, but got {} arguments", more.len()),
     };
     let request = Request {

@@ -157,6 +157,27 @@ fn output_selection() {
 }
 
 #[test]
+fn a_scripts_install_flags_are_accepted() {
+    let scratch = output_chart();
+    for flags in [
+        "--atomic --create-namespace --dependency-update --devel --disable-openapi-validation --force --hide-notes \
+         --render-subchart-notes --replace --skip-crds --take-ownership --wait --wait-for-jobs -g --dry-run app",
+        "--description text --timeout 5m --version 9.9.9 -l a=b --labels c=d --dry-run=client app",
+        "--include-crds=true --no-hooks=false --skip-tests=1 --wait=false --debug app",
+    ] {
+        assert_renders_as_helm(&scratch, &flags.split(' ').collect::<Vec<_>>());
+    }
+    assert_eq!(scratch.run(&["template", "app", "--dry-run=server"]).status, Some(2));
+}
+
+#[test]
+fn a_template_can_name_the_release() {
+    let scratch = chart(&[("templates/a.yaml", "name: {{ .Release.Name }}")]);
+    assert_contains(&assert_renders_as_helm(&scratch, &["app", "--name-template", "a-{{ add 1 2 }}"]), "name: a-3");
+    assert_contains(&assert_fails_as_helm(&scratch, &["b", "app", "--name-template", "a"]), "not both");
+}
+
+#[test]
 fn output_dir() {
     let (ours, helm) = (output_chart(), output_chart());
     let args = ["template", "demo", "app", "--output-dir", "out", "--include-crds"];

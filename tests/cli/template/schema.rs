@@ -44,6 +44,9 @@ const CASES: &str = r##"
 {"format": "ipv4"} | ["10.0.0.1", "10.0.0.01"]
 {"format": "uri"} | ["https://example.com/a?b", "/relative", ""]
 {"format": "duration"} | ["PT5M", "5m"]
+{"format": "semver"} | ["1.2.3-rc.1+b", "v1.2.3", "1.2", "01.2.3", ""]
+{"format": "period"} | ["2024-01-01T10:00:00Z/P1D", "P1D/2024-01-01T10:00:00Z", "P1D/P1D"]
+{"format": "relative-json-pointer"} | ["0#", "1/a", "01", "/a"]
 {"format": "int32"} | ["anything"]
 "##;
 
@@ -139,6 +142,14 @@ fn violations_name_the_path_from_the_top_chart_but_not_the_value() {
         "Error: values don't meet the chart's schema:\n  - db.user: is required\n  - db.keys[0]: must match the pattern '^[0-9]+$'\n"
     );
     assert_renders_as_helm(&scratch, &["app", "--skip-schema-validation"]);
+}
+
+#[test]
+fn a_schema_saved_in_latin_1_still_applies() {
+    let scratch = chart(&[]);
+    scratch.write("app/values.schema.json", b"{\"title\": \"caf\xe9\", \"required\": [\"a\"]}");
+    assert_renders_as_helm(&scratch, &["app", "--set", "a=1"]);
+    assert_contains(&assert_fails_as_helm(&scratch, &["app"]), "a: is required");
 }
 
 #[test]

@@ -18,7 +18,10 @@ static FORMATS: &[Format] = &[
     Format { name: "iri", accepts: is_uri },
     Format { name: "iri-reference", accepts: is_uri_reference },
     Format { name: "json-pointer", accepts: is_json_pointer },
+    Format { name: "period", accepts: is_period },
     Format { name: "regex", accepts: |text| sprig::Regex::cached(text.as_bytes()).is_ok() },
+    Format { name: "relative-json-pointer", accepts: is_relative_json_pointer },
+    Format { name: "semver", accepts: is_semver },
     Format { name: "time", accepts: is_time },
     Format { name: "uri", accepts: is_uri },
     Format { name: "uri-reference", accepts: is_uri_reference },
@@ -59,6 +62,23 @@ fn is_duration(text: &str) -> bool {
     text.starts_with('P') && text.parse::<jiff::Span>().is_ok()
 }
 
+/// Two ends, of which one may be a duration.
+fn is_period(text: &str) -> bool {
+    text.split_once('/').is_some_and(|(start, end)| {
+        (is_date_time(start) && (is_date_time(end) || is_duration(end))) || (is_duration(start) && is_date_time(end))
+    })
+}
+
+/// Strict, unlike a chart's version: three numbers and no `v`.
+fn is_semver(text: &str) -> bool {
+    let core = text.split(['-', '+']).next().unwrap_or(text);
+    core.split('.').count() == 3 && core.split('.').all(is_whole_number) && sprig::semver::Version::parse(text).is_ok()
+}
+
+fn is_whole_number(text: &str) -> bool {
+    text == "0" || (text.starts_with(|c| matches!(c, '1'..='9')) && text.bytes().all(|byte| byte.is_ascii_digit()))
+}
+
 fn is_hostname(text: &str) -> bool {
     let text = text.strip_suffix('.').unwrap_or(text);
     let is_label = |label: &str| {
@@ -92,4 +112,9 @@ fn is_uri_reference(text: &str) -> bool {
 
 fn is_json_pointer(text: &str) -> bool {
     (text.is_empty() || text.starts_with('/')) && text.split('~').skip(1).all(|rest| rest.starts_with(['0', '1']))
+}
+
+fn is_relative_json_pointer(text: &str) -> bool {
+    let (levels, rest) = text.split_at(text.find(['/', '#']).unwrap_or(text.len()));
+    is_whole_number(levels) && (rest == "#" || is_json_pointer(rest))
 }

@@ -122,7 +122,8 @@ struct Properties {
 
 impl Schema {
     pub(crate) fn compile(text: &[u8]) -> Result<Self, SchemaError> {
-        compile::compile(&serde_json::from_slice(text).map_err(|error| SchemaError::Json(error.to_string()))?)
+        let json = serde_json::from_str(&String::from_utf8_lossy(text));
+        compile::compile(&json.map_err(|error| SchemaError::Json(error.to_string()))?)
     }
 
     /// `prefix` is the path of `values` among the top chart's. Fails only when the budget runs out.
