@@ -77,7 +77,7 @@ impl Offline {
             Some(text) => KubeVersion::parse(text).ok_or_else(|| Error::KubeVersionSyntax(text.to_owned()))?,
             None => Self::default().kube_version,
         };
-        Ok(Self { kube_version, extra_apis: extra_apis.to_vec() })
+        Ok(Self { kube_version, extra_apis: extra_apis.iter().filter(|api| !api.is_empty()).cloned().collect() })
     }
 
     fn apis(&self) -> impl Iterator<Item = &str> {

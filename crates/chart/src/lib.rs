@@ -18,6 +18,7 @@ mod render;
 mod rendered;
 mod report;
 mod schema;
+mod selection;
 mod snippet;
 mod tree;
 mod values;

@@ -131,6 +131,13 @@ impl Metadata {
         })
     }
 
+    /// Takes the list of `requirements.yaml`, which Helm reads over that of `Chart.yaml`, place by place.
+    pub(crate) fn override_dependencies(&mut self, mut dependencies: Vec<Dependency>) {
+        let earlier = self.dependencies.take().unwrap_or_default();
+        dependencies.iter_mut().zip(earlier).for_each(|(dependency, earlier)| dependency.inherit(earlier));
+        self.dependencies = Some(dependencies);
+    }
+
     pub fn is_library(&self) -> bool {
         self.chart_type == "library"
     }
@@ -165,8 +172,19 @@ impl Dependency {
         if self.alias.is_empty() { &self.name } else { &self.alias }
     }
 
-    pub(crate) fn is_met_by(&self, chart: &Metadata) -> bool {
-        self.name == chart.name && satisfies(&chart.version, &self.version)
+    /// Takes from `earlier` each field that this entry leaves out.
+    fn inherit(&mut self, earlier: Self) {
+        fn fill<T: Default + PartialEq>(field: &mut T, earlier: T) {
+            if *field == T::default() {
+                *field = earlier;
+            }
+        }
+        fill(&mut self.version, earlier.version);
+        fill(&mut self.repository, earlier.repository);
+        fill(&mut self.condition, earlier.condition);
+        fill(&mut self.tags, earlier.tags);
+        fill(&mut self.import_values, earlier.import_values);
+        fill(&mut self.alias, earlier.alias);
     }
 }
 
@@ -177,7 +195,8 @@ impl Import {
             Content::String(export) => Some(Self { child: format!("exports.{export}"), parent: ".".into() }),
             Content::Mapping(_) => {
                 let paths = Fields::of(item)?;
-                let path = |name| paths.required(name, fields::string);
+                // A missing path is no error in Helm, but the key that Go prints for nil.
+                let path = |name| paths.get(name, fields::string).map(|path| path.unwrap_or_else(|| "<nil>".into()));
                 Some(Self { child: path("child")?, parent: path("parent")? })
             }
             _ => None,

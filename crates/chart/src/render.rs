@@ -6,6 +6,7 @@ use gotemplate::{Budget, Map, Str, Templates, Value};
 
 use crate::chart::{File, base_name};
 use crate::objects::{self, Shared};
+use crate::selection::select;
 use crate::tree::Member;
 use crate::{Chart, Document, Error, Rendered, Request, Values, Violation, functions, metadata};
 
@@ -54,17 +55,17 @@ impl Chart {
         self.check_installable()?;
         self.check_request(request)?;
         let budget = Budget::default();
-        let mut tree = Member::select(&budget, self, &values)?;
+        let mut tree = select(&budget, self, &values)?;
         tree.complete(&budget, &values)?;
         if !options.skip_schema_validation {
-            let violations = violations(&budget, &tree, tree.name, "", &values)?;
+            let violations = violations(&budget, &tree, "", &values)?;
             if !violations.is_empty() {
                 return Err(Error::Violations(violations));
             }
         }
 
         let mut sources = Vec::new();
-        add_sources(&tree, tree.name, values, &Shared::new(request), true, &mut sources);
+        add_sources(&tree, values, &Shared::new(request), true, &mut sources);
         let mut files = run(sources, request)?;
 
         let notes_path = format!("{}/templates/NOTES.txt", tree.name);
@@ -77,7 +78,7 @@ impl Chart {
     /// The files in `crds/` of the chart and of the subcharts that `values` enable. Each is whole, so it may hold
     /// several documents, and has no `kind`.
     pub fn crds(&self, values: &serde_json::Map<String, serde_json::Value>) -> Result<Vec<Document>, Error> {
-        let tree = Member::select(&Budget::default(), self, &Values::from_json(values).0)?;
+        let tree = select(&Budget::default(), self, &Values::from_json(values).0)?;
         Ok(crd_files(&tree).iter().map(whole_file).collect())
     }
 
@@ -138,22 +139,16 @@ fn is_release_name(name: &str) -> bool {
 }
 
 /// Checks each member's values against its own schema. `prefix` is the path of those values, such as `.db`.
-fn violations(
-    budget: &Budget,
-    member: &Member,
-    path: &str,
-    prefix: &str,
-    values: &Map,
-) -> Result<Vec<Violation>, Error> {
+fn violations(budget: &Budget, member: &Member, prefix: &str, values: &Map) -> Result<Vec<Violation>, Error> {
     let mut found = Vec::new();
     if let Some(schema) = member.chart.schema() {
-        let schema = schema.map_err(|cause| Error::Schema { chart: path.to_owned(), cause: cause.clone() })?;
+        let schema = schema.map_err(|cause| Error::Schema { chart: member.path.clone(), cause: cause.clone() })?;
         found = schema.validate(budget, values, prefix)?;
     }
     for child in &member.children {
         if let Some(Value::Map(values)) = values.get(child.name) {
             let prefix = format!("{prefix}.{}", child.name);
-            found.extend(violations(budget, child, &child.path_below(path), &prefix, &values)?);
+            found.extend(violations(budget, child, &prefix, &values)?);
         }
     }
     Ok(found)
@@ -162,7 +157,6 @@ fn violations(
 /// Collects the templates of `member` and of all below it, and returns its `$`.
 fn add_sources<'a>(
     member: &Member<'a>,
-    path: &str,
     values: Map,
     shared: &Shared,
     is_top: bool,
@@ -170,10 +164,11 @@ fn add_sources<'a>(
 ) -> Map {
     let subcharts = member.children.iter().map(|child| {
         let values = crate::values::table_at(&values, child.name).unwrap_or_default();
-        (child.name, add_sources(child, &child.path_below(path), values, shared, false, sources))
+        (child.name, add_sources(child, values, shared, false, sources))
     });
     let subcharts = subcharts.collect();
     let root = shared.root(member, values, subcharts, is_top);
+    let path = &member.path;
     let base_path = Str::from(format!("{path}/templates"));
     let files = member.chart.templates().filter(|file| !member.chart.metadata.is_library() || is_partial(file));
     sources.extend(files.map(|file| Source {
@@ -195,7 +190,7 @@ fn run(mut sources: Vec<Source>, request: &Request) -> Result<Vec<(Str, Str)>, E
     // file `set`s, the later ones see.
     sources
         .sort_by_cached_key(|source| Reverse((memchr::memchr_iter(b'/', &source.path).count(), source.path.clone())));
-    // Of two subcharts with one name, the later one's files stand.
+    // Of two subcharts with one path, the later one's files stand.
     sources.reverse();
     sources.dedup_by(|a, b| a.path == b.path);
     sources.reverse();
@@ -217,7 +212,8 @@ fn run(mut sources: Vec<Source>, request: &Request) -> Result<Vec<(Str, Str)>, E
 
 fn crd_files(tree: &Member) -> Vec<(Str, Str)> {
     let mut files = Vec::new();
-    tree.walk(tree.name, &mut |member, path| {
+    tree.walk(&mut |member| {
+        let path = &member.path;
         files.extend(member.chart.crd_files().map(|file| (format!("{path}/{}", file.name).into(), file.data.clone())));
     });
     files

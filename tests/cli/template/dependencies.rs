@@ -39,6 +39,47 @@ fn version_1_charts_list_dependencies_in_requirements() {
 }
 
 #[test]
+fn a_leftover_requirements_file_is_laid_over_chart_yaml() {
+    let scratch = chart(&[
+        (
+            "Chart.yaml",
+            "apiVersion: v2\nname: app\nversion: 1.0.0\ndependencies: [{name: db, version: '9', alias: one}]",
+        ),
+        ("requirements.yaml", "dependencies: [{name: db, version: '1', import-values: [{child: table}]}]"),
+        ("templates/a.yaml", SHOW_VALUES),
+        DB,
+        ("charts/db/values.yaml", "table: {a: 1}"),
+    ]);
+    assert_contains(&assert_renders_as_helm(&scratch, &["app"]), r#""one":{"#);
+}
+
+#[test]
+fn aliases_of_one_chart_share_what_lies_below_it() {
+    let show =
+        "values: {{ toJson .Values }}\nlisted: {{ range .Chart.Dependencies }}{{ .Name }} {{ .Enabled }}{{ end }}";
+    let top = "dependencies: [{name: db, version: '*', alias: one}, {name: db, version: '*', alias: two}]";
+    let aliased = "dependencies: [{name: cache, version: '*', alias: hot, import-values: [{child: a, parent: b}]}]";
+    let conditional = "dependencies: [{name: cache, version: '*', condition: cached, import-values: [x]}]";
+    for middle in ["", "dependencies: []", aliased, conditional] {
+        for bottom in ["", "dependencies: [{name: disk, version: '*', alias: fast}]"] {
+            let scratch = chart(&[
+                ("Chart.yaml", &format!("name: app\nversion: 1.0.0\n{top}")),
+                ("values.yaml", "one: {cache: {id: 1}}\ntwo: {cache: {id: 2}}"),
+                ("charts/db/Chart.yaml", &format!("name: db\nversion: 1.0.0\n{middle}")),
+                ("charts/db/templates/a.yaml", show),
+                ("charts/db/charts/cache/Chart.yaml", &format!("name: cache\nversion: 1.0.0\n{bottom}")),
+                ("charts/db/charts/cache/values.yaml", "a: {k: 1}\nexports: {x: {exported: 1}}"),
+                ("charts/db/charts/cache/templates/a.yaml", show),
+                ("charts/db/charts/cache/charts/disk/Chart.yaml", "name: disk\nversion: 1.0.0"),
+                ("charts/db/charts/cache/charts/disk/templates/a.yaml", show),
+            ]);
+            assert_renders_as_helm(&scratch, &["app"]);
+            assert_renders_as_helm(&scratch, &["app", "--set", "two.cached=false"]);
+        }
+    }
+}
+
+#[test]
 fn a_library_gives_only_its_partials_and_the_parents_definition_wins() {
     let scratch = chart(&[
         ("templates/_x.tpl", r#"{{ define "b" }}parent{{ end }}"#),

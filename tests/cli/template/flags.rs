@@ -22,7 +22,7 @@ fn set_syntax() {
         "l1={a,1,true,null},l2={},l3={a}x1=2,l4={a\\}},l5=x{a}",
         "m1.a.b=1,m1.a.c=2,m1.d=",
         "i1[2]=x,i1[0]=y,i2[0][1]=z,i3[1].a=1,i3[1].b[0]=2,i4[0]={a,b},i5[+1]=",
-        "i6[0]=scalar,i6[0].key=1,i6[1]=null,i6[1][0]=2,",
+        "i6[0]=scalar,i6[0].key=1,i6[2]=x,i6[1][0]=2,",
         "cut1[0].a=",
         "cut2[0]",
         "cut3.",
@@ -107,7 +107,10 @@ has: {{ .Capabilities.APIVersions.Has "x/v1" }} {{ .Capabilities.APIVersions.Has
     let scratch = chart(&[("templates/a.yaml", template)]);
     assert_renders_as_helm(&scratch, &["app"]);
     assert_renders_as_helm(&scratch, &["a.b", "-n", "ns", "app", "--is-upgrade", "--kube-version", "1.29"]);
-    assert_renders_as_helm(&scratch, &["app", "-a", "x/v1,y/v1", "-a", "z/v1", "--kube-version=v1.30.2-gke.1"]);
+    assert_renders_as_helm(
+        &scratch,
+        &["app", "-a", "x/v1,y/v1", "-a", "z/v1", "-a", "", "--kube-version=v1.30.2-gke.1"],
+    );
     assert_contains(&assert_fails_as_helm(&scratch, &["app", "--kube-version", "1"]), "MAJOR.MINOR");
     assert_contains(&assert_fails_as_helm(&scratch, &["Bad_Name", "app"]), "invalid release name");
 }

@@ -129,7 +129,7 @@ impl OwnFiles<'_> {
         let metadata = self.decode("Chart.yaml", Metadata::read)?;
         let mut metadata = metadata.ok_or_else(|| LoadError::NoChartFile(self.origin.to_owned()))?;
         if let Some(Some(dependencies)) = self.decode("requirements.yaml", Metadata::read_dependencies)? {
-            metadata.dependencies = Some(dependencies);
+            metadata.override_dependencies(dependencies);
         }
         Ok(metadata)
     }

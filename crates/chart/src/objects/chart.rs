@@ -5,8 +5,8 @@ use std::rc::Rc;
 use gotemplate::{GoType, JsonForm, List, Map, Object, Result, Type, Value};
 
 use super::record::{Record, RecordType};
-use crate::metadata::{Dependency, Import, Maintainer};
-use crate::tree::Member;
+use crate::metadata::{Import, Maintainer};
+use crate::tree::{Listed, Member};
 
 #[rustfmt::skip]
 static METADATA: RecordType = RecordType {
@@ -67,7 +67,7 @@ pub(super) fn of(member: &Member, is_root: bool) -> Value {
         chart.deprecated.into(),
         annotations.into(),
         chart.kube_version.as_str().into(),
-        list(&DEPENDENCIES, member.dependencies.iter().copied().map(dependency)),
+        list(&DEPENDENCIES, member.dependencies.iter().map(dependency)),
         chart.chart_type.as_str().into(),
     ]);
     Value::object(ChartObject { metadata: Rc::new(metadata), is_root })
@@ -101,15 +101,16 @@ fn maintainer(Maintainer { name, email, url }: &Maintainer) -> Value {
     Value::object(MAINTAINER.with([name, email, url].map(|text| text.as_str().into()).into()))
 }
 
-fn dependency(dependency: &Dependency) -> Value {
+fn dependency(listed: &Listed) -> Value {
+    let dependency = listed.entry;
     let import = |import: &Import| string_map([("child", import.child.as_str()), ("parent", &import.parent)]).into();
     Value::object(DEPENDENCY.with(vec![
-        dependency.local_name().into(),
+        listed.name.into(),
         dependency.version.as_str().into(),
         dependency.repository.as_str().into(),
         dependency.condition.as_str().into(),
         strings(&dependency.tags),
-        true.into(),
+        listed.is_enabled.into(),
         list(GoType::LIST, dependency.import_values.iter().map(import)),
         dependency.alias.as_str().into(),
     ]))
