@@ -21,7 +21,7 @@ pub struct View {
     release: String,
     namespace: String,
     declared: RefCell<IndexMap<Identity, Declared>>,
-    /// The release's own Secrets and ConfigMaps that the role has read by name.
+    /// The release's own objects that the role has read by name.
     kept: RefCell<IndexMap<Identity, Json>>,
 }
 
@@ -173,17 +173,13 @@ impl View {
         Ok(found)
     }
 
-    /// Roles create a password's Secret only when it is missing. Pruning it the next time would lose the password.
+    /// Roles create a password's Secret or a volume claim only when it is missing. The next revision must not prune it.
     fn keep_if_own(&self, identity: &Identity, live: &Json) {
         let annotations = &live["metadata"]["annotations"];
         let is_own = annotations["meta.helm.sh/release-name"] == *self.release
             && annotations["meta.helm.sh/release-namespace"] == *self.namespace;
-        if is_own && identity.group.is_empty() && matches!(identity.kind.as_str(), "Secret" | "ConfigMap") {
-            let mut object = live.clone();
-            if let Json::Object(metadata) = &mut object["metadata"] {
-                metadata.retain(|field, _| matches!(field.as_str(), "name" | "namespace" | "labels" | "annotations"));
-            }
-            self.kept.borrow_mut().insert(identity.clone(), object);
+        if is_own {
+            self.kept.borrow_mut().insert(identity.clone(), objects::as_declared(live));
         }
     }
 

@@ -57,6 +57,13 @@ impl Role {
         load::program(files.clone()).map(Role).map_err(|error| error.in_role(&files))
     }
 
+    /// Refuses what a render would refuse in the `vars` of a watch.
+    pub fn check_vars(&self, vars: &Map<String, Json>) -> Result<(), Error> {
+        limits::start();
+        let library = &self.0.library;
+        load::watch_variables(vars, &mut library.clone()).map(drop).map_err(|error| error.in_role(&library.files))
+    }
+
     /// The name of the role's folder.
     pub fn name(&self) -> &str {
         self.0.library.files.role_name()

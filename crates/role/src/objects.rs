@@ -134,6 +134,20 @@ pub fn tidy(object: &mut Json) {
     }
 }
 
+/// A live object without what the server and its controllers keep changing.
+pub fn as_declared(live: &Json) -> Json {
+    const COUNTERS: [&str; 2] = ["deployment.kubernetes.io/revision", "deprecated.daemonset.template.generation"];
+    let mut object = live.clone();
+    tidy(&mut object);
+    if let Some(Json::Object(metadata)) = object.get_mut("metadata") {
+        metadata.retain(|field, _| matches!(field.as_str(), "name" | "namespace" | "labels" | "annotations"));
+        if let Some(Json::Object(annotations)) = metadata.get_mut("annotations") {
+            annotations.retain(|name, _| !COUNTERS.contains(&name.as_str()));
+        }
+    }
+    object
+}
+
 /// A declared object as a read would return it, over the `live` one if there is one.
 pub fn as_stored(identity: &Identity, declared: &Json, live: Option<Json>) -> Json {
     let mut declared = declared.clone();

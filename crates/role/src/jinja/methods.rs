@@ -4,13 +4,13 @@ use std::sync::Arc;
 
 use minijinja::value::{Kwargs, Object, Rest, ValueKind, ValueOrKwargs};
 use minijinja::{Environment, ErrorKind, State};
-use minijinja_contrib::pycompat;
+use minijinja_contrib::{globals, pycompat};
 
 use super::arguments::Arguments;
 use super::filters::text;
 use crate::error::{Error, Result};
 use crate::limits;
-use crate::value::{self, Dict, Value};
+use crate::value::{self, Dict, Value, python};
 
 /// In place of `.name` and `[key]`: a member of something undefined is undefined, so `a.b.c | default(1)` works.
 pub const MEMBER: &str = "__member";
@@ -20,6 +20,8 @@ pub const OWN: &str = "__own";
 pub const COPY: &str = "__copy";
 /// In place of `%`, which also formats strings.
 pub const MODULO: &str = "__modulo";
+/// In place of `<` and its like, which the engine would answer for a string and a number.
+pub const ORDER: &str = "__order";
 
 type EngineResult = Result<Value, minijinja::Error>;
 
@@ -35,6 +37,9 @@ impl Object for Member {
 
 pub fn register(engine: &mut Environment) {
     engine.add_function(MODULO, modulo);
+    engine.add_function(ORDER, order);
+    engine.add_function("joiner", globals::joiner);
+    engine.add_function("cycler", |items: Rest<Value>| globals::cycler(items.0));
     engine.add_function("namespace", |members: Option<ValueOrKwargs>| -> EngineResult {
         let members = members.map_or_else(|| value::dict(Dict::new()), |given| value::settle(&given))?;
         let thawed =
@@ -86,12 +91,14 @@ pub fn call(state: &mut State, receiver: &Value, method: &str, args: &[Value]) -
 
 fn string_method(state: &mut State, receiver: &Value, method: &str, args: &[Value]) -> EngineResult {
     let subject = receiver.as_str().unwrap_or_default();
-    if method == "replace" {
-        return state.apply_filter(method, &[std::slice::from_ref(receiver), args].concat());
-    }
     let mut arguments = Arguments::new(args)?;
     let result = match method {
         "join" => text::join_items(&arguments.required("iterable")?, subject)?,
+        "replace" => text::replace(receiver, &mut arguments)?,
+        "index" => {
+            let offset = subject.find(&arguments.text("sub")?);
+            subject[..offset.ok_or_else(|| Error::invalid("`index` found no such text"))?].chars().count().into()
+        }
         "split" => text::split(receiver, &mut arguments)?,
         "rsplit" => text::split_from_right(subject, &mut arguments)?,
         "removeprefix" => subject.strip_prefix(&arguments.text("prefix")?).unwrap_or(subject).into(),
@@ -136,6 +143,23 @@ fn formatted_size(pattern: &str, args: &[Value]) -> Result<usize> {
         let widths = field.split(|c: char| !c.is_ascii_digit()).filter_map(|digits| digits.parse().ok());
         total.saturating_add(widths.fold(largest, usize::max))
     }))
+}
+
+fn order(left: &Value, right: &Value) -> EngineResult {
+    let comparable = |operand: &Value| match operand.kind() {
+        ValueKind::Bool => Ok(Value::from(i64::from(operand.is_true()))),
+        _ => value::settle(operand).and_then(|settled| value::require_complete(&settled).map(|()| settled)),
+    };
+    if let Some(undefined) = [left, right].into_iter().find(|operand| operand.is_undefined()) {
+        return Ok(undefined.clone());
+    }
+    let (left, right) = (comparable(left)?, comparable(right)?);
+    if left.kind() != right.kind() || matches!(left.kind(), ValueKind::None | ValueKind::Map) {
+        let (left, right) = (python::type_name(&left), python::type_name(&right));
+        return Err(Error::invalid(format!("cannot compare {left} with {right}")).into());
+    }
+    limits::allocate(value::size_of(&left).min(value::size_of(&right)))?;
+    Ok(Value::from(left.cmp(&right) as i8))
 }
 
 fn modulo(state: &mut State, left: &Value, right: &Value) -> EngineResult {

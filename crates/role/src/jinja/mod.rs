@@ -3,6 +3,7 @@
 mod arguments;
 mod clock;
 mod filters;
+mod literals;
 mod lookups;
 mod methods;
 mod node;
@@ -78,6 +79,7 @@ impl Library {
         });
         engine.remove_global("debug");
         engine.add_global("omit", value::OMIT.as_str());
+        engine.add_function("undef", |_: Option<&str>| value::Value::UNDEFINED);
         filters::register(&mut engine);
         predicates::register(&mut engine);
         lookups::register(&mut engine);
@@ -91,19 +93,21 @@ impl Library {
         if !is_template(text) {
             return Ok(Node::Data(text.into()));
         }
-        self.add_inline(&prepare::keep_backslashes(text), place)
+        self.add_inline(&literals::keep_backslashes(&literals::expand_embedded(text, false)), place)
     }
 
     /// Compiles a bare expression, as `when` takes.
     pub fn add_expression(&mut self, text: &str, place: &Place) -> Result<Node> {
         let text = text.trim();
         if text.starts_with("{{") && text.ends_with("}}") && text.matches("{{").count() == 1 {
-            self.add_string(text, place)
-        } else if text.contains("{{") && text.contains("}}") {
-            Err(Error::invalid("`{{ }}` inside a condition is not supported: name the variable without them").at(place))
-        } else {
-            self.add_inline(&format!("{{{{ {text} }}}}"), place)
+            return self.add_string(text, place);
         }
+        let template = literals::expand_embedded(&format!("{{{{ {text} }}}}"), true);
+        if template[2..].contains("{{") && text.contains("}}") {
+            let advice = "`{{ }}` inside a condition is not supported: name the variable without them";
+            return Err(Error::invalid(advice).at(place));
+        }
+        self.add_inline(&template, place)
     }
 
     fn add_inline(&mut self, text: &str, place: &Place) -> Result<Node> {
@@ -118,7 +122,7 @@ impl Library {
 
     pub fn add_file(&mut self, path: &str) -> Result<()> {
         let files = self.files.clone();
-        self.add(path, files.text(path)?, &Place::new(path, 1))
+        self.add(path, &literals::expand_embedded(files.text(path)?, false), &Place::new(path, 1))
     }
 
     fn add(&mut self, name: &str, text: &str, place: &Place) -> Result<()> {

@@ -33,6 +33,8 @@ const TESTS: &[(&[&str], Function)] = &[
 ];
 
 pub fn register(engine: &mut Environment) {
+    // The engine's own, which Ansible lacks.
+    ["endingwith", "int", "safe", "startingwith"].into_iter().for_each(|name| engine.remove_test(name));
     for &(names, test) in TESTS {
         for &name in names {
             let call = move |values: Rest<ValueOrKwargs>| {

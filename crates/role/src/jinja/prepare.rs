@@ -3,26 +3,27 @@
 //! No edit adds or removes a line, so errors point into the author's text.
 
 use std::collections::HashMap;
-use std::ops::Range;
 
 use minijinja::machinery::ast::{BinOpKind, Call, CallArg, Expr, Stmt};
 use minijinja::machinery::{Span, Token, parse, tokenize};
 use minijinja::syntax::SyntaxConfig;
 use minijinja::{Environment, Value};
 
-use super::methods::{COPY, MEMBER, MODULO, OWN};
+use super::literals::{Edit, apply};
+use super::methods::{COPY, MEMBER, MODULO, ORDER, OWN};
 use super::{Needs, Reference, from_engine, lookups};
 use crate::error::{Error, Place, Result};
 use crate::kinds::{Access, KindUse};
 use crate::limits;
 
-type Edit = (Range<usize>, String);
-
 pub fn prepare(text: &str, place: &Place, engine: &Environment, needs: &mut Needs) -> Result<String> {
     check_complexity(text, place, engine.syntax())?;
     let tree = parse(text, "", engine.syntax().clone())
         .map_err(|error| from_engine(&error).at(&place.within(error.line().unwrap_or(1))))?;
-    let mut walk = Walk { text, place, engine, needs, edits: Vec::new(), bound: Vec::new(), called: Vec::new() };
+    let tokens = tokenize(text, false, engine.syntax().clone()).map_while(Result::ok);
+    let starts = tokens.map(|(_, span)| span.start_offset).collect();
+    let mut walk =
+        Walk { text, starts, place, engine, needs, edits: Vec::new(), bound: Vec::new(), called: Vec::new() };
     walk.statement(&tree)?;
     let is_known = |name: &str| {
         walk.bound.contains(&name)
@@ -35,39 +36,9 @@ pub fn prepare(text: &str, place: &Place, engine: &Environment, needs: &mut Need
     }
 }
 
-/// In a YAML string, a backslash in a string literal between `{{ }}` stands for itself.
-pub fn keep_backslashes(text: &str) -> String {
-    let (mut edits, mut printing) = (Vec::new(), false);
-    for (token, span) in tokenize(text, false, SyntaxConfig::default()).map_while(Result::ok) {
-        match token {
-            Token::VariableStart => printing = true,
-            Token::VariableEnd => printing = false,
-            Token::String(_) if printing => {
-                let range = span.start_offset as usize..span.end_offset as usize;
-                let content = &text[range.start + 1..range.end - 1];
-                edits.push((range, format!("'{}'", content.replace('\\', r"\\").replace('\'', r"\'"))));
-            }
-            _ => {}
-        }
-    }
-    apply(text, edits)
-}
-
 /// The engine calls a missing member `(...)['label']`, after the subscript that [`Walk::member`] adds.
 pub fn without_hooks(message: &str) -> String {
     if message.contains("`(...)['") { message.replace("`(...)['", "`").replace("']`", "`") } else { message.to_owned() }
-}
-
-/// Edits at one offset keep their order.
-fn apply(text: &str, mut edits: Vec<Edit>) -> String {
-    edits.sort_by_key(|(range, _)| range.start);
-    let (mut out, mut done) = (String::new(), 0);
-    for (range, replacement) in edits {
-        out.push_str(&text[done..range.start]);
-        out.push_str(&replacement);
-        done = range.end;
-    }
-    out + &text[done..]
 }
 
 /// The engine's parser bounds brackets, but not chains of operators or of `elif`.
@@ -97,6 +68,8 @@ fn check_complexity(text: &str, place: &Place, syntax: &SyntaxConfig) -> Result<
 
 struct Walk<'a> {
     text: &'a str,
+    /// The offset of each token.
+    starts: Vec<u32>,
     place: &'a Place,
     engine: &'a Environment<'a>,
     needs: &'a mut Needs,
@@ -185,6 +158,9 @@ impl<'a> Walk<'a> {
                 self.insert(span.end_offset as usize, ")");
                 Ok(())
             }
+            Expr::BinOp(node) if matches!(node.op, BinOpKind::Lt | BinOpKind::Lte | BinOpKind::Gt | BinOpKind::Gte) => {
+                self.ordering(span, &node.left, &node.right)
+            }
             Expr::BinOp(node) => self.expressions([&node.left, &node.right]),
             Expr::Compare(node) => self.expressions([&node.expr].into_iter().chain(node.ops.iter().map(|op| &op.expr))),
             Expr::IfExpr(node) => {
@@ -212,6 +188,21 @@ impl<'a> Walk<'a> {
             Expr::List(node) => self.expressions(&node.items).map(|()| self.own(span)),
             Expr::Map(node) => self.expressions(node.keys.iter().chain(&node.values)).map(|()| self.own(span)),
         }
+    }
+
+    /// Turns `a <= b` into `hook(a, b) <= 0`.
+    fn ordering(&mut self, whole: Span, left: &Expr<'a>, right: &Expr<'a>) -> Result<()> {
+        // The engine starts a comparison's span one token early.
+        let start = self.starts[self.starts.partition_point(|start| *start <= whole.start_offset)];
+        self.insert(start as usize, format!(" {ORDER}("));
+        self.expression(left)?;
+        let at = self.find(&['<', '>'], left);
+        let operator = at..at + 1 + usize::from(self.text[at + 1..].starts_with('='));
+        let closing = format!(") {} 0 ", &self.text[operator.clone()]);
+        self.edits.push((operator, ",".into()));
+        self.expression(right)?;
+        self.insert(whole.end_offset as usize, closing);
+        Ok(())
     }
 
     fn own(&mut self, literal: Span) {

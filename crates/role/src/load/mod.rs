@@ -7,11 +7,14 @@ mod tasks;
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use serde_json::{Map, Value as Json};
+
 use self::source::Source;
 use crate::error::{Error, Place, Result};
 use crate::files::Files;
-use crate::jinja::{Library, Reference, Variables};
+use crate::jinja::{Library, Node, Reference, Variables};
 use crate::task::Task;
+use crate::value::json;
 
 pub struct Program {
     pub library: Library,
@@ -41,6 +44,30 @@ pub fn program(files: Arc<Files>) -> Result<Program> {
     }
     compile_templates(&files, &mut library)?;
     Ok(Program { library, defaults, vars, main: main.to_owned(), task_files })
+}
+
+/// Compiles the `vars` of a watch, whose author is trusted like the role's.
+pub fn watch_variables(vars: &Map<String, Json>, library: &mut Library) -> Result<Variables> {
+    let compile = |(name, data): (&String, _)| {
+        Ok((name.clone(), compile_json(data, &Place::new(&format!("vars.{name}"), 1), library)?))
+    };
+    let variables = vars.iter().map(compile).collect::<Result<_>>()?;
+    compile_templates(&library.files.clone(), library)?;
+    Ok(Arc::new(variables))
+}
+
+fn compile_json(data: &Json, place: &Place, library: &mut Library) -> Result<Node> {
+    match data {
+        Json::String(text) => library.add_string(text, place),
+        Json::Array(items) => {
+            Node::list(items.iter().map(|item| compile_json(item, place, library)).collect::<Result<_>>()?)
+        }
+        Json::Object(entries) => {
+            let entry = |(key, item): (&String, _)| Ok((Node::Data(key.into()), compile_json(item, place, library)?));
+            Node::dict(entries.iter().map(entry).collect::<Result<_>>()?)
+        }
+        _ => json::import(data).map(Node::Data),
+    }
 }
 
 /// The file that `reference` names or, if its name is computed, all that it may mean.

@@ -5,13 +5,11 @@ mod repeat;
 
 use std::sync::Arc;
 
-use serde_json::Value as Json;
-
 pub use self::k8s::State;
 use crate::cluster::View;
-use crate::error::{Cause, Error, Place, Result};
-use crate::jinja::{self, Library, Node, Scope, Session, Variables};
-use crate::load::Program;
+use crate::error::{Cause, Error, Result};
+use crate::jinja::{self, Node, Scope, Session, Variables};
+use crate::load::{self, Program};
 use crate::task::{Action, Task};
 use crate::value::{self, Value, json, python};
 use crate::{Input, Output, limits, parameters};
@@ -24,11 +22,7 @@ pub fn role(program: &Program, input: &Input, request: &chart::Request) -> Resul
     let resource =
         parameters::of(input, request.namespace).into_iter().map(|(name, data)| Ok((name, json::import(&data)?)));
     let resource = Scope::layer(resource.collect::<Result<Vec<_>>>()?);
-    let watch = input.vars.iter().map(|(name, data)| {
-        let place = Place::new(&format!("watches.yaml: vars.{name}"), 1);
-        Ok((name.clone(), compile(data, &place, &mut library)?))
-    });
-    let watch = Arc::new(watch.collect::<Result<_>>()?);
+    let watch = load::watch_variables(input.vars, &mut library)?;
     let magic =
         Scope::layer([("role_name".into(), files.role_name().into()), ("role_path".into(), files.root().into())]);
     let scope = Scope {
@@ -37,32 +31,19 @@ pub fn role(program: &Program, input: &Input, request: &chart::Request) -> Resul
         ..Scope::default()
     };
     Session::run(library, View::new(request), request.stable, |session| {
-        let mut run = Run { program, session, facts: Variables::default(), messages: Vec::new() };
+        let mut run = Run { program, session, facts: Variables::default(), included: Vec::new(), messages: Vec::new() };
         run.tasks(&program.task_files[&program.main], &Frame { scope, ..Frame::default() })?;
         let (rendered, absent) = session.cluster.finish(files.role_name())?;
         Ok(Output { rendered, absent, messages: run.messages })
     })
 }
 
-/// A variable of the watch, whose author is trusted like the role's.
-fn compile(data: &Json, place: &Place, library: &mut Library) -> Result<Node> {
-    match data {
-        Json::String(text) => library.add_string(text, place),
-        Json::Array(items) => {
-            Node::list(items.iter().map(|item| compile(item, place, library)).collect::<Result<_>>()?)
-        }
-        Json::Object(entries) => {
-            let entry = |(key, item): (&String, _)| Ok((Node::Data(key.into()), compile(item, place, library)?));
-            Node::dict(entries.iter().map(entry).collect::<Result<_>>()?)
-        }
-        _ => json::import(data).map(Node::Data),
-    }
-}
-
 struct Run<'a> {
     program: &'a Program,
     session: &'a Session,
     facts: Variables,
+    /// What the current task includes. Ansible ends its loop before it runs any of them.
+    included: Vec<(&'a [Task], Frame<'a>)>,
     messages: Vec<String>,
 }
 
@@ -102,7 +83,7 @@ impl<'a> Run<'a> {
             (_, None) => value::dict(self.once(task, &frame, None)?)?,
         };
         self.register(task, result);
-        Ok(())
+        std::mem::take(&mut self.included).into_iter().try_for_each(|(tasks, frame)| self.tasks(tasks, &frame))
     }
 
     fn register(&mut self, task: &Task, result: Value) {
@@ -145,7 +126,7 @@ impl<'a> Run<'a> {
                 let tasks = self.task_file(task, file, &frame)?;
                 let mut inner = Frame { conditions: Vec::new(), ..outer.clone() };
                 inner.scope.included.extend(round);
-                self.tasks(tasks, &inner)?;
+                self.included.push((tasks, inner));
             }
             Action::K8s(parameters) => {
                 let parameters = self.evaluate(parameters, &frame)?;

@@ -30,7 +30,10 @@ pub fn shape(node: Node<'_>) -> Result<Shape<'_>> {
         (_, Content::Sequence(items)) => Shape::List(items.collect()),
         (_, Content::Mapping(mapping)) => Shape::Dict(entries(mapping.keys_and_values())?),
         (_, Content::Float(number)) => Shape::Scalar(number.into()),
-        _ => Shape::Scalar(Value::from(())),
+        (_, Content::Int(number)) => Shape::Scalar(number.into()),
+        (_, Content::Uint(number)) => Shape::Scalar(number.into()),
+        (_, Content::Bool(flag)) => Shape::Scalar(flag.into()),
+        (_, Content::Null) => Shape::Scalar(Value::from(())),
     })
 }
 

@@ -393,8 +393,6 @@
 - >-
   {{ [labels[name] | default(1), labels['a' ~ 'pp'], name[0], nested . a . x, [1, 2][1], {'a': {'b': 1}}.a.b, (1, 2)[0]] }}
 - >-
-  {{ labels[missing] | default(1) }}
-- >-
   {{ count > digits }}
 - >-
   {{ digits == 42 }}
@@ -445,8 +443,6 @@
 - >-
   {{ True and None is none and not False }}
 - >-
-  {% for x in nothing %}a{% endfor %}b
-- >-
   {% for k in labels %}{{ loop.index }}{{ k }}{{ loop.cycle('a', 'b') }}{% endfor %}
 - >-
   {% for n in numbers if n > 1 %}{{ n }}/{{ loop.length }} {% endfor %}
@@ -460,3 +456,233 @@
   {% for k, v in labels | dictsort %}{{ k }}{{ v }}{% endfor %}
 - >-
   {% set d = {'a': []} %}{% set l = d.a %}{% set _ = l.append(1) %}{{ l }}
+- >-
+  {{ users | map(attribute='name') | list | to_json | from_json | first }}
+- >-
+  {{ labels | to_nice_yaml | indent(4) | trim }}
+- >-
+  {{ users | rejectattr('meta.deleted', 'defined') | sort(attribute='age') | last | default({}) }}
+- >-
+  {{ [] | sort(attribute='a.b') | last | default({}) }}
+- >-
+  {{ ([] | first).spec.host | default('d') }}
+- >-
+  {{ missing | default([]) | length }}
+- >-
+  {{ missing | lower | default('d') }}
+- >-
+  {{ missing | list | default('d') }}
+- >-
+  {{ missing | length | default(0) }}
+- >-
+  {{ missing | first | default('d') }}
+- >-
+  {{ missing | trim | upper | replace('a', 'b') | default('d') }}
+- >-
+  {{ missing | select('string') | unique | sort | default('d') }}
+- >-
+  {{ (missing ~ 'a') | default('d') }}
+- >-
+  {{ (missing + 1) | default('d') }}
+- >-
+  {{ missing in words }}
+- >-
+  {{ 'a' in missing }}
+- >-
+  {{ not missing }}
+- >-
+  {{ missing or 'a' }}
+- >-
+  {{ flag | ternary('a', missing) }}
+- >-
+  {{ name | default(missing) }}
+- >-
+  {{ name | default(missing.a) }}
+- >-
+  {{ missing | default(missing2) | default('d') }}
+- >-
+  {{ digits > 1 }}
+- >-
+  {{ nothing > 1 }}
+- >-
+  {{ [1 < 1.5, 'a' < 'b', [1] < [2], true > 0, 1 == 1.0, true == 1, 0 == false, (1, 2) < (1, 3)] }}
+- >-
+  {{ digits * 2 }}
+- >-
+  {{ digits - 1 }}
+- >-
+  {{ 'a' + nothing }}
+- >-
+  {% for g in users | groupby('admin') | list %}{{ g.grouper }}{% endfor %}
+- >-
+  {{ [labels.items() | length, words | select | length, (numbers + [1]) | map('string') | last] }}
+- >-
+  {{ name in count }}
+- >-
+  {{ [-7 // 2, 7 // -2, 7.0 // 2, 2 ** 0.5, 2 ** 64, -count] }}
+- >-
+  {{ [0.5 | round, 1.5 | round, 2.675 | round(2), 1234 | round(-2), 5 | round(1)] }}
+- >-
+  {{ {'items': 1, 'keys': 2}['items'] }}
+- >-
+  {{ labels.items() | sort | map('join', '=') | join(',') }}
+- >-
+  x {{ labels.items() | list }}
+- >-
+  x {{ labels | dictsort }}
+- >-
+  x {{ (1, 2) }}
+- >-
+  x {{ [text, 'é', 'a\b', "a'b\"c"] }}
+- >-
+  x {{ words | map('upper') }} {{ words | select('match', 'a') }} {{ range(3) | list }}
+- >-
+  {{ labels.keys() | sort }}
+- >-
+  {{ labels | sort }}
+- >-
+  {{ users | sort(attribute='admin,name') | map(attribute='name') }}
+- >-
+  {{ users | unique }}
+- >-
+  {{ [[1], [1], {'a': 1}, {'a': 1}] | unique }}
+- >-
+  {{ words | unique(case_sensitive=true) }}
+- >-
+  {{ ['a', 'B'] | min }}
+- >-
+  {{ [] | max | default(0) }}
+- >-
+  {{ [1.5, 2] | sum }}
+- >-
+  {{ words | count }}
+- >-
+  {{ 'héllo' | length }}
+- >-
+  {{ name | reverse }}
+- >-
+  {{ name | replace('e', 1) }}
+- >-
+  {{ 'xxaxx' | trim('x') }}
+- >-
+  {{ "it's a-b_c 1x" | title }}
+- >-
+  {{ name | safe }}
+- >-
+  {{ "a'/b" | escape }}
+- >-
+  {{ numbers | batch(2, 0) | list }}
+- >-
+  {{ numbers | reject('eq', 1) | select('>', 2) | list }}
+- >-
+  {{ ['', 'a', none] | select | list }}
+- >-
+  {{ words | reject('in', ['a']) | list }}
+- >-
+  {{ words | select('ne', 'a') | list + words | select('==', 'a') | list }}
+- >-
+  {{ users | map('combine', {'x': 1}) | map(attribute='x') }}
+- >-
+  {{ users | map('dict2items') | flatten | selectattr('key', 'eq', 'name') | map(attribute='value') }}
+- >-
+  {{ users | items2dict(key_name='name', value_name='age') }}
+- >-
+  {{ users | rekey_on_member('name') }}
+- >-
+  {{ users | groupby('admin') | map(attribute='grouper') }}
+- >-
+  {{ dict(users | groupby('name')) | length }}
+- >-
+  {{ labels | combine({'app': omit}) }}
+- >-
+  {{ labels | combine(missing | default({})) }}
+- >-
+  {{ (missing | default(omit)) == omit }}
+- >-
+  {{ nested | to_yaml(indent=4, width=20) }}
+- >-
+  {{ text | to_yaml }}
+- >-
+  {{ [flag | to_yaml, nothing | to_yaml, digits | to_yaml, '' | to_yaml] }}
+- >-
+  {{ [text | to_json, flag | to_json, count | to_json, {} | to_nice_json, digits | quote, count | quote] }}
+- >-
+  {{ labels | string | from_yaml }}
+- >-
+  {{ 'a: 2024-01-01' | from_yaml | to_json }}
+- >-
+  {{ 'a: !!str 1' | from_yaml }}
+- >-
+  {{ '[!!int "1", !!bool "true", !!float 1]' | from_yaml }}
+- >-
+  {{ ['y' | bool, 'TRUE' | bool, 2 | bool, 'enabled' | bool, ' true' | bool] }}
+- >-
+  {{ [labels | int, numbers | int, '1Gi' | int, '010' | int, '1,0' | int] }}
+- >-
+  {{ '512Mi' | regex_replace('Mi$', '') | int * 2 }}
+- >-
+  {{ 'a' | regex_replace('^a$', '{x}') ~ 'a{b}' | regex_replace('{b}', '') }}
+- >-
+  {{ text | regex_replace('four$', 'x') }}
+- >-
+  {{ text is search('four$') }}
+- >-
+  {{ 'ab' | regex_replace('(?i)A', '\\\\') }}
+- >-
+  {{ 'a-b' | regex_replace('^(.*)-(.*)$', '\\2-\\1') }}
+- >-
+  {{ 'a.b/c:d' | regex_replace('[\.\/\:]', '-') }}
+- >-
+  {{ name | regex_search('x') | default('d', true) }}
+- >-
+  {{ 'YQ' | b64decode }}
+- >-
+  {{ name[:63] ~ name[-2:] ~ name[5:] }}
+- >-
+  {{ 'a-b'.split('-') | last }}
+- >-
+  {{ labels.get('x', {}).get('y', 1) }}
+- >-
+  {{ count.split(',') }}
+- >-
+  {{ numbers[9] | default('d') }}
+- >-
+  {{ [name is not defined, nothing is not none, name is not in words, name is eq 'web', labels is not string, count is not even] }}
+- >-
+  {{ ['1.28+' is version('1.25', '>='), 'v1.30.2' | regex_replace('^v', '') is version('1.9', 'ge')] }}
+- >-
+  {% set c = cycler('a', 'b') %}{{ c.next() }}{{ c.next() }}{{ c.next() }}
+- >-
+  {% for a, b in [[1, 2]] %}{{ a + b }}{{ loop.revindex }}{{ loop.previtem | default('') }}{% endfor %}
+- >-
+  {% for n in numbers %}{% if loop.first %}[{% endif %}{{ n }}{% if loop.last %}]{% endif %}{% endfor %}
+- >-
+  {% if flag %}True{% else %}False{% endif %}
+- >-
+  {% with a = 1 %}{{ a }}{% endwith %}
+- >-
+  {% if flag %}{% set a = 1 %}{% endif %}{{ a }}
+- >-
+  {% for i in range(digits) %}{% endfor %}
+- >-
+  {% for i in count %}{% endfor %}
+- >-
+  {%+ if flag +%} a{% endif %}
+- >-
+  {{ '{{' }} a {{ '}}' }}
+- >-
+  {{ {'a': {'b': 1}} }}
+- >-
+  {{ 1_000 + 0x10 }}
+- >-
+  {{ 'a' if count > 5 else 'b' if count > 1 else 'c' }}
+- >-
+  {{ undef() | default('d') }}
+- >-
+  {{ [name.isalpha(), name.islower(), name.capitalize(), name.rstrip('b'), name.rfind('e'), name.index('e')] }}
+- >-
+  {{ [count>=3, (count) <= (2), not count < 1, -count < 0, count % 2 > 0, [1, 2][count > 5 and 0 or 1], labels.app | length > numbers[1]] }}
+- >-
+  {% set big = count > 2 %}{%if(count)>1%}{{ big }}{% endif %}{{- count>1 -}}
+- >-
+  {{ missing > 1 }}

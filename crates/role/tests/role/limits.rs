@@ -14,6 +14,7 @@ fn runaway_templates_are_stopped() {
     };
     for template in [
         "{% for a in range(99999) %}{% for b in range(99999) %}{% endfor %}{% endfor %}".to_owned(),
+        format!("{{% for a in range(99999) %}}{}{{% endfor %}}", "a".repeat(1 << 20)),
         "{% macro f() %}{{ f() }}{% endmacro %}{{ f() }}".to_owned(),
         "{{ range(10 ** 10) | list }}".to_owned(),
         "{{ 'a' * 90000000 }}".to_owned(),

@@ -119,6 +119,20 @@ fn a_secret_made_only_when_missing_is_readable_at_once_and_stays() {
 }
 
 #[test]
+fn a_claim_made_only_when_missing_stays_until_it_is_absent() {
+    let annotations = json!({"meta.helm.sh/release-name": "hello", "meta.helm.sh/release-namespace": "team"});
+    let (kind, spec) = ("PersistentVolumeClaim", json!({"volumeName": "v"}));
+    let metadata = json!({"name": "data", "annotations": annotations});
+    let claim = json!({"kind": kind, "metadata": metadata, "spec": spec, "status": {"phase": "Bound"}});
+    let case = Case { objects: vec![claim], apis: vec!["v1/PersistentVolumeClaim"], ..Case::default() };
+    let read = "- k8s_info: {kind: PersistentVolumeClaim, name: data}\n";
+    let kept = json!({"apiVersion": "v1", "kind": kind, "metadata": metadata, "spec": spec});
+    assert_eq!(objects_of(&case.run(read).unwrap()), [kept]);
+    let removed = case.run(&format!("{read}- k8s: {{kind: {kind}, name: data, state: absent}}")).unwrap();
+    assert_eq!((names(&removed).len(), removed.absent.len()), (0, 1));
+}
+
+#[test]
 fn kinds_cover_branches_that_are_not_taken() {
     let tasks = "
 - k8s: {template: a.j2}

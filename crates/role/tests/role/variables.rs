@@ -16,6 +16,26 @@ fn watch_vars_beat_the_spec_and_may_be_templates() {
 }
 
 #[test]
+fn watch_vars_are_checked_like_the_role() {
+    let role = load(&[("tasks/main.yml", "- debug: var=a"), ("templates/a.j2", "from {{ meta.name }}")]).unwrap();
+    let refusal = role.check_vars(json!({"a": ["{{ lookup('pipe', 'ls') }}"]}).as_object().unwrap()).unwrap_err();
+    assert_eq!(refusal.to_string(), "vars.a:1: the lookup `pipe` is not supported");
+    let case = Case { vars: json!({"a": "{{ lookup('template', 'a.j2') }}"}), ..Case::default() };
+    assert_eq!(case.render(&role).unwrap().messages, ["a: from hello"]);
+}
+
+#[test]
+fn a_role_as_operator_sdk_scaffolds_it_has_no_objects() {
+    let meta = "---\ngalaxy_info:\n  author: a\n  galaxy_tags: []\ndependencies: []\n  # none\ncollections:\n- kubernetes.core\n";
+    let mut files = vec![("meta/main.yml", meta), ("files/.placeholder", ""), ("templates/.placeholder", "")];
+    let empty = ["tasks/main.yml", "handlers/main.yml", "vars/main.yml", "defaults/main.yml"];
+    for text in ["---\n# file for app\n", "", "---"] {
+        files.extend(empty.map(|path| (path, text)));
+        assert!(Case::default().render(&load(&files).unwrap()).unwrap().rendered.documents.is_empty());
+    }
+}
+
+#[test]
 fn data_is_never_evaluated() {
     let text = "{{ 6 * 7 }}";
     let found = json!({"kind": "ConfigMap", "metadata": {"name": "found"}, "data": {"a": text}});
@@ -35,6 +55,14 @@ fn data_is_never_evaluated() {
 "#;
     let data = json!({"fact": text, "item": text, "var": text, "found": text});
     assert_eq!(objects_of(&case.run(tasks).unwrap())[0]["data"], data);
+
+    let tasks = r#"
+- k8s: {definition: "{{ lookup('template', 'a.j2', template_vars={'copy': '{{ text }}'}) }}"}
+  when: "'{{ text }}' != '42'"
+"#;
+    let template = "kind: ConfigMap\nmetadata: {name: a}\ndata: {a: '{{ text }}', b: '{{ copy }}'}";
+    let role = load(&[("tasks/main.yml", tasks), ("templates/a.j2", template)]).unwrap();
+    assert_eq!(objects_of(&case.render(&role).unwrap())[0]["data"], json!({"a": text, "b": text}));
 }
 
 #[test]

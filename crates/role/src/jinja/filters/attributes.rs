@@ -17,7 +17,7 @@ pub fn register(engine: &mut Environment) {
 
 /// As in Jinja, `None` counts as an empty list.
 fn items(input: &Value) -> Result<Vec<Value>, Error> {
-    Ok(if input.is_none() { Vec::new() } else { value::iterate(&value::settle(input)?)? })
+    Ok(if input.is_none() { Vec::new() } else { value::iterate(input)? })
 }
 
 /// `test` is a test's name and its arguments, or empty for the member's truth.

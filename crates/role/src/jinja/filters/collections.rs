@@ -81,6 +81,22 @@ pub fn items2dict(input: &Value, arguments: &mut Arguments) -> Result<Value> {
     dict(iterate(input)?.iter().map(entry).collect::<Result<Vec<_>>>()?)
 }
 
+pub fn rekey_on_member(input: &Value, arguments: &mut Arguments) -> Result<Value> {
+    let (name, overwrite) = (arguments.required("key")?, arguments.text_or("duplicates", "error")? == "overwrite");
+    let mut keyed = Dict::new();
+    for item in values_or_items(input)? {
+        let key = expect_dict(&item)?.get(&name).ok_or_else(|| Error::invalid("an item lacks that key"))?.clone();
+        if keyed.insert(key, item).is_some() && !overwrite {
+            return Err(Error::invalid("two items have the same key"));
+        }
+    }
+    dict(keyed)
+}
+
+fn values_or_items(input: &Value) -> Result<Vec<Value>> {
+    as_dict(input).map_or_else(|| iterate(input), |entries| Ok(entries.values().cloned().collect()))
+}
+
 pub fn flatten(input: &Value, arguments: &mut Arguments) -> Result<Value> {
     list(flattened(&iterate(input)?, arguments.size("levels")?, arguments.flag("skip_nulls", true)?)?)
 }
@@ -174,7 +190,7 @@ pub fn subelements(input: &Value, arguments: &mut Arguments) -> Result<Value> {
     let path = path.as_str().map_or_else(|| iterate(&path), |text| Ok(dotted(text).collect()))?;
     let skip_missing = arguments.flag("skip_missing", false)?;
     let mut pairs = Vec::new();
-    for parent in as_dict(input).map_or_else(|| iterate(input), |entries| Ok(entries.values().cloned().collect()))? {
+    for parent in values_or_items(input)? {
         let children = dig(&parent, path.clone());
         if !(skip_missing && children.is_undefined()) {
             for child in as_list(&children).ok_or_else(|| Error::invalid("an item has no list at that key"))? {

@@ -3,6 +3,7 @@
 mod attributes;
 mod collections;
 mod encoding;
+mod inherited;
 mod numbers;
 pub mod pattern;
 mod random;
@@ -30,6 +31,8 @@ const FILTERS: &[(&str, Function)] = &[
     ("dict2items", collections::dict2items),
     ("difference", collections::difference),
     ("dirname", text::dirname),
+    ("e", text::escape),
+    ("escape", text::escape),
     ("extract", collections::extract),
     ("flatten", collections::flatten),
     ("float", numbers::float),
@@ -56,6 +59,8 @@ const FILTERS: &[(&str, Function)] = &[
     ("regex_findall", pattern::find_all),
     ("regex_replace", pattern::replace),
     ("regex_search", pattern::search),
+    ("rekey_on_member", collections::rekey_on_member),
+    ("replace", text::replace),
     ("root", numbers::root),
     ("sha1", |input, _| encoding::digest(input, "sha1")),
     ("shuffle", random::shuffle),
@@ -86,8 +91,9 @@ const TAKE_UNDEFINED: [&str; 4] = ["d", "default", "mandatory", "type_debug"];
 
 pub fn register(engine: &mut Environment) {
     // The engine's own, which Ansible lacks or prints differently.
-    ["chain", "lines", "pprint"].into_iter().for_each(|name| engine.remove_filter(name));
+    ["attr", "chain", "lines", "pprint"].into_iter().for_each(|name| engine.remove_filter(name));
     attributes::register(engine);
+    inherited::register(engine);
     for &(name, filter) in FILTERS {
         let call = move |values: Rest<ValueOrKwargs>| match values.first() {
             Some(input) if input.is_undefined() && !TAKE_UNDEFINED.contains(&name) => Ok(Value::clone(input)),

@@ -19,11 +19,13 @@ struct Pattern(Regex);
 type Groups = Vec<Option<Range<usize>>>;
 
 impl Pattern {
-    fn new(source: &str, ignore_case: bool, multiline: bool) -> Result<Pattern> {
+    fn new(source: &str, subject: &str, ignore_case: bool, multiline: bool) -> Result<Pattern> {
         limits::spend(COMPILE_STEPS + source.len())?;
         let flags =
             [(ignore_case, "(?i)"), (multiline, "(?m)")].map(|(set, flag)| if set { flag } else { "" }).concat();
-        let mut builder = RegexBuilder::new(&format!("{flags}{}", translate(source)));
+        // Python's `$` also matches before a final newline. Looking ahead is slow, so only where there is one.
+        let end = if subject.ends_with('\n') && !multiline { r"(?:$|(?=\n\z))" } else { "$" };
+        let mut builder = RegexBuilder::new(&format!("{flags}{}", translate(source, end)));
         let regex = builder.backtrack_limit(BACKTRACK_LIMIT).delegate_size_limit(PROGRAM_SIZE).build();
         regex.map(Pattern).map_err(|_| Error::invalid("the regular expression is invalid or too large"))
     }
@@ -79,7 +81,7 @@ impl Pattern {
 }
 
 /// Rewrites what Python reads as plain characters but the regex crate as syntax.
-fn translate(source: &str) -> String {
+fn translate(source: &str, end: &str) -> String {
     let (mut out, mut class_start) = (String::new(), None);
     let mut characters = source.chars();
     while let Some(character) = characters.next() {
@@ -89,6 +91,7 @@ fn translate(source: &str) -> String {
                 Some(plain @ ('<' | '>')) => out.push(plain),
                 escaped => out.extend(['\\'].into_iter().chain(escaped)),
             },
+            ('$', None) => out.push_str(end),
             ('[', None) => {
                 out.push('[');
                 class_start = Some(out.len());
@@ -111,7 +114,8 @@ fn text_of<'a>(text: &'a str, group: &Option<Range<usize>>) -> Option<&'a str> {
 pub fn replace(input: &Value, arguments: &mut Arguments) -> Result<Value> {
     let text = python::str(input);
     let (source, replacement) = (arguments.text_or("pattern", "")?, arguments.text_or("replacement", "")?);
-    let pattern = Pattern::new(&source, arguments.flag("ignorecase", false)?, arguments.flag("multiline", false)?)?;
+    let pattern =
+        Pattern::new(&source, &text, arguments.flag("ignorecase", false)?, arguments.flag("multiline", false)?)?;
     let pieces = pattern.replacement(&replacement)?;
     let matches = pattern.matches(&text, arguments.size("count")?.filter(|count| *count > 0).unwrap_or(usize::MAX))?;
     if arguments.size("mandatory_count")?.is_some_and(|count| count > 0 && count != matches.len()) {
@@ -134,7 +138,8 @@ pub fn replace(input: &Value, arguments: &mut Arguments) -> Result<Value> {
 
 pub fn search(input: &Value, arguments: &mut Arguments) -> Result<Value> {
     let (text, source, wanted) = (python::str(input), arguments.text("regex")?, arguments.rest()?);
-    let pattern = Pattern::new(&source, arguments.flag("ignorecase", false)?, arguments.flag("multiline", false)?)?;
+    let pattern =
+        Pattern::new(&source, &text, arguments.flag("ignorecase", false)?, arguments.flag("multiline", false)?)?;
     let Some(groups) = pattern.matches(&text, 1)?.pop() else { return Ok(Value::from(())) };
     if wanted.is_empty() {
         return Ok(text_of(&text, &groups[0]).into());
@@ -148,7 +153,7 @@ pub fn search(input: &Value, arguments: &mut Arguments) -> Result<Value> {
 
 pub fn find_all(input: &Value, arguments: &mut Arguments) -> Result<Value> {
     let (text, source, multiline) = (python::str(input), arguments.text("regex")?, arguments.flag("multiline", false)?);
-    let pattern = Pattern::new(&source, arguments.flag("ignorecase", false)?, multiline)?;
+    let pattern = Pattern::new(&source, &text, arguments.flag("ignorecase", false)?, multiline)?;
     let part = |group| {
         let part = text_of(&text, group).unwrap_or_default();
         limits::allocate(part.len()).map(|()| Value::from(part))
@@ -178,5 +183,5 @@ pub fn test(input: &Value, arguments: &mut Arguments, mode: Option<&str>) -> Res
         "fullmatch" => format!(r"\A(?:{source})\Z"),
         other => return Err(Error::unsupported("the match_type", other)),
     };
-    Ok((!Pattern::new(&source, ignore_case, multiline)?.matches(&text, 1)?.is_empty()).into())
+    Ok((!Pattern::new(&source, &text, ignore_case, multiline)?.matches(&text, 1)?.is_empty()).into())
 }

@@ -24,6 +24,19 @@ pub fn join_items(input: &Value, separator: &str) -> Result<Value> {
     Ok(items.iter().map(python::str).collect::<Vec<_>>().join(separator).into())
 }
 
+pub fn replace(input: &Value, arguments: &mut Arguments) -> Result<Value> {
+    let (text, old, new) = (python::str(input), arguments.text("old")?, arguments.text("new")?);
+    let most = arguments.integer("count")?.and_then(|count| usize::try_from(count).ok()).unwrap_or(usize::MAX);
+    limits::allocate(text.matches(&old).take(most).count().saturating_mul(new.len()).saturating_add(text.len()))?;
+    Ok(text.replacen(&old, &new, most).into())
+}
+
+/// Escapes for HTML.
+pub fn escape(input: &Value, _: &mut Arguments) -> Result<Value> {
+    let entities = [('&', "&amp;"), ('<', "&lt;"), ('>', "&gt;"), ('"', "&#34;"), ('\'', "&#39;")];
+    Ok(entities.into_iter().fold(python::str(input), |text, (sign, entity)| text.replace(sign, entity)).into())
+}
+
 fn pieces<'a>(pieces: impl Iterator<Item = &'a str>) -> Result<Vec<&'a str>> {
     pieces.map(|piece| limits::spend(2 + piece.len() / 32).map(|()| piece)).collect()
 }

@@ -63,5 +63,21 @@
       - "{{ lookup('template', 'templates/stripped.j2') }}"
       - "{{ lookup('template', 'lone.j2') }}"
       - "{{ lookup('template', 'stripped.j2') | from_yaml_all | list }}"
+
+- name: Braces within a lookup's arguments and a condition's strings
+  set_fact:
+    trace: "{{ trace + [lookup('template', '{{ item }}.j2')] }}"
+  loop: [lone, absent]
+  when: "'{{ item }}.j2' == 'lone.j2'"
+
+- name: A manifest as operators write them
+  set_fact:
+    trace: "{{ trace + [lookup('template', 'workload.j2') | from_yaml] }}"
+  vars:
+    tolerations: |
+      - key: dedicated
+        operator: Exists
+    resources: {limits: {cpu: 100m, memory: null}, claims: []}
+    settings: {debug: false, motd: "it's\nlate"}
 - debug:
     msg: "{{ trace | to_json }}"
