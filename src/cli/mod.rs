@@ -1,5 +1,6 @@
 //! The command line: one module per command, and the only place that prints.
 
+mod project;
 mod sandbox;
 mod signals;
 mod template;
@@ -20,6 +21,16 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Start an operator project in this folder
+    Init(Box<project::init::Args>),
+    /// Add to the project
+    #[command(subcommand)]
+    Create(project::create::Command),
+    /// Replace a part of the project
+    #[command(subcommand)]
+    Update(project::update::Command),
+    /// Write the project's bundle, catalog or plain manifests
+    Generate(project::generate::Args),
     /// Start a throwaway Kubernetes control plane on loopback
     Sandbox(sandbox::Args),
     /// Render a chart as `helm template` does
@@ -31,6 +42,10 @@ enum Command {
 /// Runs the command named by the process's arguments.
 pub fn main() -> ExitCode {
     let result = match Cli::parse().command {
+        Command::Init(args) => project::init::run(*args),
+        Command::Create(command) => project::create::run(command),
+        Command::Update(command) => project::update::run(command),
+        Command::Generate(args) => project::generate::run(args),
         Command::Sandbox(args) => sandbox::run(args),
         Command::Template(args) => template::run(*args),
         Command::Version(args) => version::run(args),

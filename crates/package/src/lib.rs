@@ -1,8 +1,32 @@
 //! Turns charts and roles into operator projects, OLM bundles and images, with no network and no cluster.
+//!
+//! A [`Project`] loads each watched [`Api`] and surveys it: a scan of every branch of its templates, and trial renders.
+//! From the survey come the CRD and the [`rbac`] rules in config/, and from config/ the bundle and the plain manifests.
 
+mod api;
+mod bundle;
+mod charts;
+mod crd;
 mod digest;
+mod error;
+mod files;
 mod handover;
 mod json;
+mod kinds;
+mod kustomize;
+mod manager;
+mod names;
+mod needs;
+mod pod_security;
+mod project;
+pub mod rbac;
+mod scan;
+mod survey;
 
+pub use api::Api;
+pub use bundle::{BundleOptions, CatalogOptions};
 pub use digest::digest;
+pub use error::{Error, Result};
 pub use handover::handed_over;
+pub use needs::Needs;
+pub use project::{BundleSettings, ChartSource, NewApi, NewProject, NewSource, Origin, Project, Report};

@@ -70,15 +70,22 @@ impl Allowance {
 }
 
 pub(crate) fn load(path: &Path) -> Result<Chart, LoadError> {
-    let origin = path.to_string_lossy();
     let allowance = &mut Allowance(MAX_CHART_SIZE);
-    let files = if path.is_dir() {
-        folder::read(path, allowance)?
-    } else {
-        let file = std::fs::File::open(path).map_err(LoadError::reading(path))?;
-        archive::read(BufReader::new(file), &origin, allowance)?
-    };
-    assemble(files, origin.trim_end_matches('/'), allowance, 0)
+    assemble(read(path, allowance)?, path.to_string_lossy().trim_end_matches('/'), allowance, 0)
+}
+
+/// The paths and contents of the files that loading a folder or archive reads. Packed subcharts stay packed.
+pub fn read_files(path: &Path) -> Result<Vec<(String, Vec<u8>)>, LoadError> {
+    let files = read(path, &mut Allowance(MAX_CHART_SIZE))?;
+    Ok(files.into_iter().map(|file| (file.name, file.data.as_bytes().to_vec())).collect())
+}
+
+fn read(path: &Path, allowance: &mut Allowance) -> Result<Vec<File>, LoadError> {
+    if path.is_dir() {
+        return folder::read(path, allowance);
+    }
+    let file = std::fs::File::open(path).map_err(LoadError::reading(path))?;
+    archive::read(BufReader::new(file), &path.to_string_lossy(), allowance)
 }
 
 /// `origin` is where the files came from, for errors.

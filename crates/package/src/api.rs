@@ -1,0 +1,272 @@
+//! One kind of a project, with the chart or role behind it.
+
+use std::cell::RefCell;
+use std::collections::BTreeSet;
+use std::path::Path;
+use std::rc::Rc;
+
+use chart::{Chart, Cluster, KubeVersion, Offline, Request};
+use role::Role;
+use serde_json::{Value, json};
+
+use crate::json::{Json, Object};
+use crate::scan::Lookup;
+use crate::{Error, Result, names};
+
+/// The namespace that trial renders are made for. No chart names it, so any other is one that the chart chose.
+pub const NAMESPACE: &str = "namespace-of-the-release";
+
+pub enum Source {
+    Chart(Box<Chart>),
+    Role(Box<Role>),
+}
+
+impl Source {
+    pub fn chart(path: &Path) -> Result<Self> {
+        let chart = Chart::load(path).map_err(|error| Error::Refused(error.to_string()))?;
+        chart.check_installable().map_err(|error| Error::Refused(error.to_string()))?;
+        Ok(Self::Chart(chart.into()))
+    }
+
+    pub fn role(path: &Path) -> Result<Self> {
+        Role::load(path).map(|role| Self::Role(role.into())).map_err(|error| Error::Refused(error.to_string()))
+    }
+
+    /// Loads a chart if this is one, and otherwise a role.
+    pub fn load_like(&self, path: &Path) -> Result<Self> {
+        if matches!(self, Self::Chart(_)) { Self::chart(path) } else { Self::role(path) }
+    }
+
+    pub fn digest(&self) -> String {
+        match self {
+            Self::Chart(chart) => chart.digest(),
+            Self::Role(role) => role.digest(),
+        }
+    }
+
+    pub fn name(&self) -> &str {
+        match self {
+            Self::Chart(chart) => &chart.metadata().name,
+            Self::Role(role) => role.name(),
+        }
+    }
+}
+
+/// A watched kind.
+pub struct Api {
+    pub group: String,
+    pub version: String,
+    pub kind: String,
+    pub plural: String,
+    pub namespaced: bool,
+    /// Its entry in watches.yaml.
+    pub(crate) watch: Value,
+    /// Where the source is, relative to the project.
+    pub(crate) path: String,
+    pub(crate) source: Source,
+}
+
+/// What a trial render pretends that the cluster serves.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Platform {
+    Kubernetes,
+    OpenShift,
+    /// Every API that a template asks for.
+    Everything,
+}
+
+/// The outcome of a trial render.
+#[derive(Default)]
+pub struct Render {
+    pub release: String,
+    /// Hooks included, and lists taken apart.
+    pub objects: Vec<Value>,
+    pub lookups: BTreeSet<Lookup>,
+}
+
+impl Render {
+    /// The objects that a release runs, which leaves out those of `helm test`.
+    pub fn installed(&self) -> impl Iterator<Item = &Value> {
+        self.objects
+            .iter()
+            .filter(|object| !object["metadata"]["annotations"]["helm.sh/hook"].text().starts_with("test"))
+    }
+}
+
+/// The entries of a watches file, checked as far as packaging depends on them.
+pub fn watches(file: &Path, text: &[u8]) -> Result<Vec<Value>> {
+    let entries = match goyaml::to_json(text).map_err(|error| Error::content(file, error))? {
+        Value::Null => Vec::new(),
+        Value::Array(entries) => entries,
+        _ => return Err(Error::content(file, "expected a list of watches")),
+    };
+    for (position, watch) in entries.iter().enumerate() {
+        let line = goyaml::line_of(text, &[goyaml::Step::Index(position)]).unwrap_or(1);
+        let invalid = |reason: String| Error::content(file, format!("line {line}: {reason}"));
+        if watch["chart"].is_string() == watch["role"].is_string() {
+            return Err(invalid("a watch needs either a chart or a role".into()));
+        }
+        let (group, version) = (watch["group"].text(), watch["version"].text());
+        let checked = names::check_subdomain("group", group).and(names::check_label("version", version));
+        checked.and(names::check_kind(watch.kind())).map_err(|error| invalid(error.to_string()))?;
+    }
+    Ok(entries)
+}
+
+/// Where a watch's chart or role is in the project, which the image has at /opt/helm.
+pub fn source_path(watch: &Value) -> String {
+    let path = watch["chart"].as_str().unwrap_or(watch["role"].text());
+    let inside = ["/opt/helm/", "/opt/ansible/", "./"].iter().find_map(|home| path.strip_prefix(home));
+    let is_role_name = watch["role"].is_string() && !path.contains('/');
+    if is_role_name { format!("roles/{path}") } else { inside.unwrap_or(path).trim_end_matches('/').to_owned() }
+}
+
+impl Api {
+    /// A namespaced kind with the usual plural.
+    pub(crate) fn new(watch: Value, source: Source) -> Self {
+        let [group, version, kind] = ["group", "version", "kind"].map(|key| watch[key].text().to_owned());
+        Self {
+            plural: names::plural(&kind),
+            namespaced: true,
+            path: source_path(&watch),
+            group,
+            version,
+            kind,
+            watch,
+            source,
+        }
+    }
+
+    pub(crate) fn load(root: &Path, watch: Value) -> Result<Self> {
+        let path = root.join(source_path(&watch));
+        let source = if watch["chart"].is_string() { Source::chart(&path)? } else { Source::role(&path)? };
+        Ok(Self::new(watch, source))
+    }
+
+    /// The kinds of a watches file, with the paths in it taken from the working directory, as the operator does.
+    pub fn of_watches_file(file: &Path) -> Result<Vec<Self>> {
+        watches(file, &crate::files::read(file)?)?.into_iter().map(|watch| Self::load(Path::new(""), watch)).collect()
+    }
+
+    pub(crate) fn describe_by(&mut self, crd: &Value) {
+        crd["spec"]["names"]["plural"].text().clone_into(&mut self.plural);
+        self.namespaced = crd["spec"]["scope"] != "Cluster";
+    }
+
+    pub fn api_version(&self) -> String {
+        format!("{}/{}", self.group, self.version)
+    }
+
+    pub fn crd_name(&self) -> String {
+        format!("{}.{}", self.plural, self.group)
+    }
+
+    pub(crate) fn is_instance(&self, object: &Value) -> bool {
+        object.kind() == self.kind && object.group() == self.group
+    }
+
+    /// Chart.yaml. A role has none.
+    pub(crate) fn descriptor(&self) -> Value {
+        match &self.source {
+            Source::Chart(chart) => crate::charts::descriptor(chart),
+            Source::Role(_) => Value::Null,
+        }
+    }
+
+    /// A spec under the watch's overrides, except those that the operator's environment decides.
+    pub(crate) fn values(&self, spec: &Value) -> Object {
+        let mut values = json!({});
+        spec.members().chain(self.watch["values"].members()).for_each(|(key, value)| values[key].overlay(value));
+        let mut values = values.as_object().cloned().unwrap_or_default();
+        for (key, value) in self.watch["overrideValues"].members() {
+            if let Some(value) = value.as_str().filter(|value| !value.contains('$') && !value.contains("{{")) {
+                // The operator reports a malformed override when it starts.
+                let _ = chart::set_string(&mut values, &format!("{key}={value}"));
+            }
+        }
+        values
+    }
+
+    /// Renders a resource without a cluster. The error is the renderer's message.
+    pub(crate) fn render(
+        &self,
+        release: &str,
+        spec: &Value,
+        platform: Platform,
+    ) -> std::result::Result<Render, String> {
+        let cluster = Rc::new(Pretended { platform, offline: Offline::default(), lookups: RefCell::default() });
+        let request = Request {
+            name: release,
+            namespace: NAMESPACE,
+            revision: 1,
+            is_upgrade: false,
+            stable: true,
+            cluster: cluster.clone(),
+        };
+        let (rendered, mut objects) = match &self.source {
+            Source::Chart(chart) => {
+                (chart.render(&self.values(spec), &request).map_err(|error| error.to_string())?, Vec::new())
+            }
+            Source::Role(role) => {
+                let metadata = json!({"name": release, "namespace": NAMESPACE});
+                let resource =
+                    json!({"apiVersion": self.api_version(), "kind": self.kind, "metadata": metadata, "spec": spec});
+                let vars = self.watch["vars"].as_object().cloned().unwrap_or_default();
+                let snake_case = self.watch["snakeCaseParameters"] != false;
+                let input = role::Input { resource: &resource, vars: &vars, snake_case };
+                let output = role.render(&input, &request).map_err(|error| error.to_string())?;
+                (output.rendered, output.absent)
+            }
+        };
+        let hooks = rendered.hooks.iter().map(|hook| &hook.manifest);
+        for text in rendered.documents.iter().map(|document| &document.text).chain(hooks) {
+            let object = goyaml::to_json(text.as_bytes()).map_err(|error| error.to_string())?;
+            if object.kind().ends_with("List") && (object.kind() == "List" || object["items"].is_array()) {
+                objects.extend_from_slice(object["items"].items());
+            } else {
+                objects.push(object);
+            }
+        }
+        objects.retain(|object| !object.kind().is_empty());
+        Ok(Render { release: release.to_owned(), objects, lookups: cluster.lookups.take() })
+    }
+}
+
+/// An empty cluster that records what is looked up in it.
+struct Pretended {
+    platform: Platform,
+    offline: Offline,
+    lookups: RefCell<BTreeSet<Lookup>>,
+}
+
+impl Cluster for Pretended {
+    fn kube_version(&self) -> std::result::Result<KubeVersion, String> {
+        self.offline.kube_version()
+    }
+
+    fn api_versions(&self) -> std::result::Result<Vec<String>, String> {
+        let mut apis = self.offline.api_versions()?;
+        if self.platform != Platform::Kubernetes {
+            apis.extend(["route.openshift.io/v1", "security.openshift.io/v1"].map(String::from));
+        }
+        Ok(apis)
+    }
+
+    fn has_api(&self, name: &str) -> std::result::Result<bool, String> {
+        let is_in =
+            |api: &String| name.strip_prefix(api.as_str()).is_some_and(|kind| kind.is_empty() || kind.starts_with('/'));
+        Ok(self.platform == Platform::Everything || self.api_versions()?.iter().any(is_in))
+    }
+
+    fn lookup(
+        &self,
+        api_version: &str,
+        kind: &str,
+        namespace: &str,
+        name: &str,
+    ) -> std::result::Result<Option<Value>, String> {
+        let [api_version, kind, namespace] = [api_version, kind, namespace].map(String::from);
+        self.lookups.borrow_mut().insert(Lookup { api_version, kind, namespace, list: name.is_empty() });
+        Ok(None)
+    }
+}

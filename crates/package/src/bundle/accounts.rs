@@ -1,0 +1,187 @@
+//! The ServiceAccounts that OLM creates for a bundle, and their rights.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde_json::{Value, json};
+
+use crate::api::Platform;
+use crate::handover::binds;
+use crate::json::{Json, pod_spec};
+use crate::project::{BundleSettings, Surveyed};
+use crate::rbac::{self, Permission, Provided, Rights, Rules};
+use crate::{Error, Result, handed_over, kinds, manager, pod_security};
+
+#[derive(Default)]
+pub struct Accounts {
+    rights: BTreeMap<String, Rights>,
+    /// Those that a chart would make, and that the operator is to leave to OLM.
+    pub external: Vec<String>,
+    pub warnings: Vec<String>,
+}
+
+impl Accounts {
+    /// Takes the accounts of Deployments and the extra ones out of `objects`, with the roles that serve only them.
+    pub fn gather(
+        objects: &mut Vec<Value>,
+        operator: &str,
+        kinds: &[Surveyed],
+        settings: &BundleSettings,
+    ) -> Result<Self> {
+        let mut accounts = Self::default();
+        let grants = [
+            ("security.openshift.io", "securitycontextconstraints", &settings.security_context_constraints),
+            ("policy", "podsecuritypolicies", &settings.pod_security_policies),
+        ];
+        for (group, resource, grants) in grants {
+            for (account, name) in grants.iter().filter_map(|grant| grant.split_once('=')) {
+                accounts.rights.entry(account.into()).or_default().cluster.allow_named(group, resource, name, &["use"]);
+            }
+        }
+        let deployments = objects.iter().filter(|object| object.kind() == "Deployment");
+        let mut configured: Vec<String> =
+            deployments.map(|deployment| manager::account(deployment).to_owned()).collect();
+        // OLM creates every account that it grants something, so the chart cannot create it as well.
+        let wanted: BTreeSet<String> =
+            accounts.rights.keys().chain(&settings.extra_service_accounts).cloned().collect();
+        let (own, external): (Vec<_>, _) =
+            wanted.into_iter().partition(|account| configured.contains(account) || has_account(objects, account));
+        configured.extend(own);
+        accounts.external = external;
+        accounts.external.clone().into_iter().try_for_each(|account| accounts.take_from_charts(account, kinds))?;
+        for account in &configured {
+            accounts.rights.entry(account.clone()).or_default().add(Rights::of_account(account, objects));
+        }
+        let mut goes = handed_over(objects, &configured).into_iter();
+        objects.retain(|_| goes.next() != Some(true));
+        if let Some(binding) = objects.iter().find(|object| binds_account(object, &configured)) {
+            return Err(Error::Refused(format!(
+                "a bundle cannot express the {} {:?} of config/; bind the account alone, to a role that config/ has",
+                binding.kind(),
+                binding.name(),
+            )));
+        }
+        accounts.narrow_operator(operator, kinds);
+        Ok(accounts)
+    }
+
+    fn take_from_charts(&mut self, account: String, kinds: &[Surveyed]) -> Result<()> {
+        let mut rights = Rights::default();
+        let (mut is_made, mut is_used, mut known) = (false, false, BTreeSet::new());
+        for Surveyed { api, survey } in kinds {
+            // The usual names of an account are the release's, and that with the chart's after it.
+            let sample = &survey.samples[0];
+            let release = account.strip_suffix(&format!("-{}", api.source.name())).unwrap_or(&account);
+            let renamed = api.render(release, &sample["spec"], Platform::Kubernetes).unwrap_or_default();
+            known.extend(
+                survey
+                    .renders
+                    .iter()
+                    .flat_map(|render| &render.objects)
+                    .filter_map(|object| (object.kind() == "ServiceAccount").then(|| object.name().to_owned())),
+            );
+            let renders = survey.renders.iter().chain([&renamed]);
+            if let Some(render) = renders.clone().find(|render| has_account(&render.objects, &account))
+                && !survey.scan.has_account(&account)
+            {
+                self.warnings.push(format!(
+                    "{}: the name {account:?} may follow the resource's; OLM's account then serves only a resource named {:?}",
+                    api.kind, render.release,
+                ));
+            }
+            for objects in renders.map(|render| &render.objects).chain([&survey.scan.objects]) {
+                is_made |= has_account(objects, &account);
+                is_used |=
+                    objects.iter().any(|object| pod_spec(object).is_some() && manager::account(object) == account);
+                rights.add(handed_rights(objects, &account, &self.external));
+            }
+        }
+        if !is_made && !is_used && rights == Rights::default() {
+            return Err(Error::Refused(format!(
+                "no chart or role has the ServiceAccount {account:?}; the samples make {known:?}"
+            )));
+        }
+        self.rights.entry(account).or_default().add(rights);
+        Ok(())
+    }
+
+    /// Drops what the operator needed only for the accounts and CRDs that OLM now provides.
+    fn narrow_operator(&mut self, operator: &str, kinds: &[Surveyed]) {
+        let derived = |provided: &Provided| {
+            let mut rights = Rights::default();
+            kinds.iter().for_each(|kind| rights.add(rbac::derive(&kind.api, &kind.survey, provided).0));
+            rights.minimized()
+        };
+        let crds = kinds.iter().flat_map(|kind| &kind.survey.crds).map(|crd| crd.name().to_owned()).collect();
+        let before = derived(&Provided::default());
+        let after = derived(&Provided { accounts: self.external.clone(), crds });
+        let rights = self.rights.entry(operator.to_owned()).or_default();
+        rights.cluster = rights.cluster.changed_like(&before.cluster, &after.cluster);
+        let namespaced = rights.namespaced.changed_like(&before.namespaced, &after.namespaced);
+        // A rule that the user added for, say, nodes would have no effect in a namespace.
+        let needs_cluster = |permission: &Permission| match permission {
+            Permission::Resource { group, resource, .. } => kinds::is_cluster_resource(group, resource),
+            Permission::Url { .. } => true,
+        };
+        let moved: Rules = namespaced.beyond(&after.namespaced).into_iter().filter(needs_cluster).collect();
+        rights.namespaced = namespaced.beyond(&moved);
+        rights.cluster.extend(moved);
+    }
+
+    /// `permissions` and `clusterPermissions`. An account without rights is listed too, so that OLM creates it.
+    pub fn permissions(&self) -> [Vec<Value>; 2] {
+        let entry = |account: &str, rules: &Rules| json!({"serviceAccountName": account, "rules": rules.to_json()});
+        let (mut namespaced, mut cluster) = (Vec::new(), Vec::new());
+        for (account, rights) in self.rights.iter().map(|(account, rights)| (account, rights.minimized())) {
+            if !rights.namespaced.is_empty() || rights.cluster.is_empty() {
+                namespaced.push(entry(account, &rights.namespaced));
+            }
+            cluster.extend((!rights.cluster.is_empty()).then(|| entry(account, &rights.cluster)));
+        }
+        [namespaced, cluster]
+    }
+}
+
+fn has_account(objects: &[Value], name: &str) -> bool {
+    objects.iter().any(|object| object.kind() == "ServiceAccount" && object.name() == name)
+}
+
+fn binds_account(binding: &Value, accounts: &[String]) -> bool {
+    let is_account = |subject: &Value| accounts.iter().any(|account| subject["name"] == *account);
+    binding["subjects"].items().iter().any(|subject| subject.kind() == "ServiceAccount" && is_account(subject))
+}
+
+/// What the account would get from the bindings that the operator leaves out.
+fn handed_rights(objects: &[Value], account: &str, handed_accounts: &[String]) -> Rights {
+    let handed = handed_over(objects, handed_accounts);
+    let stays = |object: &Value| objects.iter().any(|role| binds(object, role));
+    let relevant = objects.iter().zip(handed).filter(|(object, handed)| *handed || !stays(object));
+    Rights::of_account(account, &relevant.map(|(object, _)| object.clone()).collect::<Vec<_>>())
+}
+
+/// A warning for each workload of the sample that a restricted cluster would refuse. `granted` are the SCC grants.
+pub fn refused_pods(Surveyed { api, survey }: &Surveyed, granted: &[String]) -> Vec<String> {
+    let mut warnings = Vec::new();
+    for platform in [Platform::Kubernetes, Platform::OpenShift] {
+        for workload in survey.render_sample(api, platform).installed() {
+            let Some(pod) = pod_spec(workload) else { continue };
+            let account = manager::account(workload);
+            let (policy, reasons, advice) = match platform {
+                Platform::OpenShift if granted.iter().any(|grant| grant.starts_with(&format!("{account}="))) => {
+                    continue;
+                }
+                Platform::OpenShift => (
+                    "OpenShift's restricted-v2 SCC",
+                    pod_security::restricted_v2(pod),
+                    format!("; `generate bundle --scc {account}=NAME` grants another"),
+                ),
+                _ => ("the restricted Pod Security level", pod_security::restricted_level(pod), String::new()),
+            };
+            if !reasons.is_empty() {
+                let (kind, name, reasons) = (workload.kind(), workload.name(), Vec::from_iter(reasons).join(", "));
+                warnings
+                    .push(format!("{}: {policy} would refuse the pods of {kind} {name}: {reasons}{advice}", api.kind));
+            }
+        }
+    }
+    warnings
+}

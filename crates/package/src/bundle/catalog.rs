@@ -1,0 +1,186 @@
+//! The file-based catalog of a project's bundles, and the objects that subscribe a cluster to it.
+
+use std::collections::BTreeSet;
+
+use serde_json::{Value, json};
+
+use super::{ANNOTATIONS, PREFIX};
+use crate::json::Json;
+use crate::project::Project;
+use crate::{Error, Result, files, names};
+
+/// Outside catalog/, where `opm` takes every file for a part of the catalog.
+const SUBSCRIPTION_FILE: &str = "dist/olm.yaml";
+
+const DOCKERFILE: &str = r#"FROM quay.io/operator-framework/opm:latest
+
+COPY catalog /configs
+RUN ["/bin/opm", "serve", "/configs", "--cache-dir=/tmp/cache", "--cache-only"]
+
+LABEL operators.operatorframework.io.index.configs.v1=/configs
+ENTRYPOINT ["/bin/opm"]
+CMD ["serve", "/configs", "--cache-dir=/tmp/cache"]
+"#;
+
+#[derive(Debug, Default)]
+pub struct CatalogOptions<'a> {
+    /// By default the operator's image with `-bundle` after its repository, and the version as its tag.
+    pub bundle_image: Option<&'a str>,
+    /// The same, with `-catalog`.
+    pub catalog_image: Option<&'a str>,
+    /// Where the operator is to run; by default `PROJECT-system`.
+    pub namespace: Option<&'a str>,
+}
+
+impl Project {
+    /// Adds the present bundle to the catalog, which keeps the earlier ones.
+    pub fn generate_catalog(&mut self, options: &CatalogOptions) -> Result<()> {
+        let missing = || Error::Refused("there is no bundle yet; run `generate bundle` first".into());
+        let csv = self.workspace.document(&self.csv_path())?.ok_or_else(missing)?;
+        let metadata = self.workspace.document(ANNOTATIONS)?.ok_or_else(missing)?;
+        let annotation = |name: &str| metadata["annotations"][format!("{PREFIX}.{name}.v1")].text();
+        let image = |given: Option<&str>, suffix: &str| {
+            let repository = names::split_image(csv["metadata"]["annotations"]["containerImage"].text()).0;
+            let image =
+                given.map_or_else(|| format!("{repository}-{suffix}:v{}", csv["spec"]["version"].text()), String::from);
+            names::check_image(&image).map(|()| image)
+        };
+        let (bundle_image, catalog_image) =
+            (image(options.bundle_image, "bundle")?, image(options.catalog_image, "catalog")?);
+        let package = &self.name().to_owned();
+        let namespace = options.namespace.map_or_else(|| format!("{package}-system"), String::from);
+        names::check_label("namespace", &namespace)?;
+
+        let path = format!("catalog/{package}/catalog.yaml");
+        let mut catalog = Catalog { package, blobs: self.workspace.documents(&path)?.unwrap_or_default() };
+        let channels: Vec<&str> = annotation("channels").split(',').map(str::trim).collect();
+        let default = Some(annotation("channel.default")).filter(|name| !name.is_empty()).unwrap_or(channels[0]);
+        catalog.add(&csv, &bundle_image, &channels, default)?;
+        self.workspace.rewrite(&path, &catalog.blobs)?;
+        self.workspace.generate("catalog.Dockerfile", DOCKERFILE.into())?;
+        let channel = if channels.contains(&default) { default } else { channels[0] };
+        let objects = subscription(package, &csv, &catalog_image, &namespace, channel);
+        self.workspace.generate(SUBSCRIPTION_FILE, files::yaml_stream(&objects))
+    }
+}
+
+struct Catalog<'a> {
+    package: &'a str,
+    blobs: Vec<Value>,
+}
+
+impl Catalog<'_> {
+    fn add(&mut self, csv: &Value, image: &str, channels: &[&str], default: &str) -> Result<()> {
+        let (package, spec) = (self.package, &csv["spec"]);
+        let mut about = json!({"defaultChannel": default, "description": spec["description"].text()});
+        if let Some(icon) = spec["icon"].get(0) {
+            about["icon"] = icon.clone();
+        }
+        self.blob("olm.package", package).overlay(&about);
+        let related = [spec["relatedImages"].items(), &[json!({"name": "bundle", "image": image})]].concat();
+        let bundle = json!({"package": package, "image": image, "properties": properties(package, csv), "relatedImages": related});
+        self.blob("olm.bundle", csv.name()).overlay(&bundle);
+
+        let mut entry = json!({"name": csv.name()});
+        let edges = [
+            ("replaces", &spec["replaces"]),
+            ("skips", &spec["skips"]),
+            ("skipRange", &csv["metadata"]["annotations"]["olm.skipRange"]),
+        ];
+        edges.into_iter().filter(|(_, edge)| !edge.is_blank()).for_each(|(key, edge)| entry[key] = edge.clone());
+        for name in channels {
+            let channel = self.blob("olm.channel", name);
+            channel["package"] = package.into();
+            let entries = channel.list_at(&["entries"]);
+            entries.retain(|known| known["name"] != csv.name());
+            entries.push(entry.clone());
+            connect(entries);
+        }
+        if !self.blobs.iter().any(|blob| blob["schema"] == "olm.channel" && blob["name"] == default) {
+            return Err(Error::argument("default channel", default, "no bundle of the catalog is in it"));
+        }
+        self.blobs
+            .sort_by_key(|blob| ["olm.bundle", "olm.channel", "olm.package"].map(|schema| blob["schema"] == schema));
+        Ok(())
+    }
+
+    fn blob(&mut self, schema: &str, name: &str) -> &mut Value {
+        let found = self.blobs.iter().position(|blob| blob["schema"] == schema && blob["name"] == name);
+        let at = found.unwrap_or_else(|| {
+            self.blobs.push(json!({"schema": schema, "name": name}));
+            self.blobs.len() - 1
+        });
+        &mut self.blobs[at]
+    }
+}
+
+/// A channel must have one head, so an entry that nothing follows is followed by the next version.
+fn connect(entries: &mut [Value]) {
+    entries
+        .sort_by_key(|entry| semver::Version::parse(entry["name"].text().split_once(".v").unwrap_or_default().1).ok());
+    let edges = entries.iter().flat_map(|entry| entry["skips"].texts().chain(entry["replaces"].as_str()));
+    let followed: BTreeSet<String> = edges.map(String::from).collect();
+    for next in 1..entries.len() {
+        let name = entries[next - 1]["name"].clone();
+        if followed.contains(name.text()) {
+            continue;
+        }
+        if entries[next]["replaces"].is_null() {
+            *entries[next].at(&["replaces"]) = name;
+        } else {
+            entries[next].list_at(&["skips"]).push(name);
+        }
+    }
+}
+
+fn properties(package: &str, csv: &Value) -> Vec<Value> {
+    let spec = &csv["spec"];
+    let mut properties =
+        vec![json!({"type": "olm.package", "value": {"packageName": package, "version": spec["version"]}})];
+    for (list, property) in [("owned", "olm.gvk"), ("required", "olm.gvk.required")] {
+        properties.extend(spec["customresourcedefinitions"][list].items().iter().map(|crd| {
+            let group = crd["name"].text().split_once('.').unwrap_or_default().1;
+            json!({"type": property, "value": {"group": group, "kind": crd["kind"], "version": crd["version"]}})
+        }));
+    }
+    let mut metadata =
+        json!({"annotations": csv["metadata"]["annotations"], "crdDescriptions": spec["customresourcedefinitions"]});
+    let shown = [
+        "description",
+        "displayName",
+        "installModes",
+        "keywords",
+        "links",
+        "maintainers",
+        "maturity",
+        "minKubeVersion",
+        "provider",
+    ];
+    spec.members()
+        .filter(|(key, _)| shown.contains(&key.as_str()))
+        .for_each(|(key, value)| metadata[key] = value.clone());
+    properties.push(json!({"type": "olm.csv.metadata", "value": metadata}));
+    properties
+}
+
+fn subscription(package: &str, csv: &Value, image: &str, namespace: &str, channel: &str) -> [Value; 4] {
+    let object = |version: &str, kind: &str, spec: Value| {
+        let metadata = json!({"name": package, "namespace": namespace});
+        json!({"apiVersion": format!("operators.coreos.com/{version}"), "kind": kind, "metadata": metadata, "spec": spec})
+    };
+    let modes = csv["spec"]["installModes"].items();
+    let everywhere = modes.iter().any(|mode| mode["type"] == "AllNamespaces" && mode["supported"] == true);
+    let source = json!({
+        "sourceType": "grpc",
+        "image": image,
+        "displayName": csv["spec"]["displayName"],
+        "grpcPodConfig": {"securityContextConfig": "restricted"},
+    });
+    let subscription = json!({"name": package, "channel": channel, "source": package, "sourceNamespace": namespace});
+    [
+        json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": namespace}}),
+        object("v1alpha1", "CatalogSource", source),
+        object("v1", "OperatorGroup", if everywhere { json!({}) } else { json!({"targetNamespaces": [namespace]}) }),
+        object("v1alpha1", "Subscription", subscription),
+    ]
+}

@@ -1,0 +1,175 @@
+//! Completes a ClusterServiceVersion with a project's objects.
+
+use std::collections::BTreeSet;
+
+use serde_json::{Value, json};
+
+use super::accounts::Accounts;
+use crate::json::Json;
+use crate::project::{BundleSettings, Surveyed};
+use crate::{Error, Result, manager, names};
+
+const WEBHOOK_PORT: u16 = 9443;
+const WEBHOOK_FLAG: &str = "--enable-webhook";
+
+pub struct Parts<'a> {
+    pub package: &'a str,
+    pub settings: &'a BundleSettings,
+    pub kinds: &'a [Surveyed],
+    pub accounts: &'a Accounts,
+    pub deployments: Vec<Value>,
+    pub crds: &'a [Value],
+    pub samples: &'a [Value],
+}
+
+pub fn complete(mut csv: Value, mut parts: Parts) -> Result<Value> {
+    let Parts { package, settings, kinds, accounts, crds, samples, .. } = parts;
+    let webhooks = configure_manager(&mut parts)?;
+    *csv.at(&["metadata", "name"]) = format!("{package}.v{}", settings.version).into();
+    csv["metadata"].remove("namespace");
+    let annotations = csv.at(&["metadata", "annotations"]);
+    *annotations.at(&["alm-examples"]) = format!("{:#}", Value::from(samples)).into();
+    annotations["containerImage"] = json!(settings.image);
+    if !settings.skip_range.is_empty() {
+        annotations["olm.skipRange"] = json!(settings.skip_range);
+    }
+
+    let spec = csv.at(&["spec"]);
+    *spec.at(&["version"]) = json!(settings.version);
+    if !settings.replaces.is_empty() {
+        spec["replaces"] = json!(settings.replaces);
+    }
+    own(spec.list_at(&["customresourcedefinitions", "owned"]), crds);
+    let related = related_images(&settings.image, &parts.deployments, kinds);
+    spec.list_at(&["relatedImages"]).extend(related);
+    spec.list_at(&["webhookdefinitions"]).extend(webhooks);
+    // operator-sdk's base has an empty icon, which its own validator refuses.
+    spec.list_at(&["icon"]).retain(|icon| !icon["base64data"].is_blank());
+    // OLM creates accounts in the operator's namespace alone.
+    if !accounts.external.is_empty() && kinds.iter().all(|kind| kind.api.namespaced) {
+        for mode in spec.items_mut("installModes") {
+            *mode.at(&["supported"]) = (mode["type"] == "OwnNamespace").into();
+        }
+    }
+    let [permissions, cluster_permissions] = accounts.permissions();
+    let deployments: Vec<Value> = parts.deployments.iter().map(deployment_entry).collect();
+    let mut strategy =
+        json!({"deployments": deployments, "permissions": permissions, "clusterPermissions": cluster_permissions});
+    drop_blanks(&mut strategy);
+    spec["install"] = json!({"strategy": "deployment", "spec": strategy});
+    drop_blanks(spec);
+    Ok(csv)
+}
+
+fn drop_blanks(object: &mut Value) {
+    object.as_object_mut().into_iter().for_each(|members| members.retain(|_, value| !value.is_blank()));
+}
+
+fn deployment_entry(deployment: &Value) -> Value {
+    let mut entry =
+        json!({"name": deployment.name(), "label": deployment["metadata"]["labels"], "spec": deployment["spec"]});
+    drop_blanks(&mut entry);
+    entry
+}
+
+/// Wires the operator's container to OLM, and returns the definitions of its webhooks.
+fn configure_manager(Parts { settings, kinds, accounts, deployments, .. }: &mut Parts) -> Result<Vec<Value>> {
+    let deployment = manager::deployment_mut(deployments)?;
+    let name = deployment.name().to_owned();
+    let container = manager::container_mut(deployment);
+    container["image"] = json!(settings.image);
+    let env = container.list_at(&["env"]);
+    env.retain(|variable| variable["name"] != "WATCH_NAMESPACE");
+    let targets = json!({"fieldRef": {"fieldPath": "metadata.annotations['olm.targetNamespaces']"}});
+    env.push(json!({"name": "WATCH_NAMESPACE", "valueFrom": targets}));
+
+    let args = container.list_at(&["args"]);
+    if !accounts.external.is_empty() {
+        args.push(format!("--external-service-accounts={}", accounts.external.join(",")).into());
+    }
+    let is_on = args.iter().any(|arg| arg == WEBHOOK_FLAG || *arg == format!("{WEBHOOK_FLAG}=true"));
+    if !is_on && !settings.webhook {
+        return Ok(Vec::new());
+    }
+    args.extend((!is_on).then(|| WEBHOOK_FLAG.into()));
+    let address = args.iter().filter_map(|arg| arg.text().strip_prefix("--webhook-bind-address=")).next_back();
+    let port = address.and_then(|address| address.rsplit(':').next()?.parse().ok()).unwrap_or(WEBHOOK_PORT);
+    let ports = container.list_at(&["ports"]);
+    if !ports.iter().any(|known| known["containerPort"] == port) {
+        ports.push(json!({"name": "webhook", "containerPort": port}));
+    }
+    if !names::is_dns_label(&format!("{name}-service")) {
+        let rule = "OLM names the webhook's Service after it, so it may have at most 55 characters";
+        return Err(Error::argument("Deployment name", &name, rule));
+    }
+    let definition = |Surveyed { api, .. }: &Surveyed| {
+        json!({
+            "type": "ValidatingAdmissionWebhook",
+            "generateName": format!("validate-{}.{}", api.version, api.crd_name()),
+            "deploymentName": name,
+            "containerPort": 443,
+            "targetPort": port,
+            "webhookPath": "/validate",
+            "admissionReviewVersions": ["v1"],
+            "failurePolicy": "Fail",
+            "sideEffects": "None",
+            "rules": [{
+                "apiGroups": [api.group],
+                "apiVersions": [api.version],
+                "resources": [api.plural],
+                "operations": ["CREATE", "UPDATE"],
+            }],
+        })
+    };
+    Ok(kinds.iter().map(definition).collect())
+}
+
+/// Makes the list name each served version of each CRD, and nothing else.
+fn own(owned: &mut Vec<Value>, crds: &[Value]) {
+    let described = std::mem::take(owned);
+    for crd in crds {
+        let kind = crd["spec"]["names"].kind();
+        for version in crd["spec"]["versions"].items().iter().filter(|version| version["served"] == true) {
+            let about = version["schema"]["openAPIV3Schema"]["description"].as_str();
+            let mut entry = json!({
+                "name": crd.name(),
+                "version": version["name"],
+                "kind": kind,
+                "displayName": kind,
+                "description": about.map_or_else(|| format!("{kind} of {}", crd["spec"]["group"].text()), String::from),
+            });
+            let is_same = |given: &&Value| given["name"] == crd.name() && given["version"] == version["name"];
+            described.iter().filter(is_same).for_each(|given| entry.overlay(given));
+            owned.push(entry);
+        }
+    }
+}
+
+fn related_images(operator: &str, deployments: &[Value], kinds: &[Surveyed]) -> Vec<Value> {
+    let mut images = BTreeSet::new();
+    let rendered = kinds.iter().flat_map(|kind| &kind.survey.renders).flat_map(|render| render.installed());
+    deployments.iter().chain(rendered).for_each(|object| find_images(object, &mut images));
+    let mut related = vec![json!({"name": "manager", "image": operator})];
+    for image in images.into_iter().filter(|image| *image != operator) {
+        let stem = names::split_image(image).0.rsplit('/').next().unwrap_or_default();
+        let names = (1..).map(|count| if count == 1 { stem.to_owned() } else { format!("{stem}-{count}") });
+        let name = { names }.find(|name| related.iter().all(|taken| taken["name"] != *name));
+        related.push(json!({"name": name, "image": image}));
+    }
+    related
+}
+
+/// The images of containers, and those that custom resources, variables and arguments name for other operators to run.
+fn find_images<'a>(value: &'a Value, images: &mut BTreeSet<&'a str>) {
+    let is_full = |text: &&str| text.contains('/') && !names::split_image(text).1.is_empty();
+    let containers = crate::json::containers(value);
+    let of_containers = containers.clone().filter_map(|container| container["image"].as_str());
+    let variables = containers.clone().flat_map(|container| container["env"].items());
+    let variables = variables.map(|variable| (variable["name"].text(), variable["value"].text()));
+    let arguments = containers.flat_map(|container| container["args"].texts()).filter_map(|text| text.split_once('='));
+    let fields = value.members().map(|(key, member)| (key.as_str(), member.text()));
+    let named = variables.chain(arguments).chain(fields).filter(|(key, _)| key.to_lowercase().contains("image"));
+    let found = of_containers.chain(named.map(|(_, text)| text).filter(is_full));
+    images.extend(found.filter(|image| names::is_image(image) && !image.contains(crate::crd::PLACEHOLDER)));
+    value.members().map(|(_, member)| member).chain(value.items()).for_each(|child| find_images(child, images));
+}

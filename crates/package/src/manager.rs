@@ -1,0 +1,31 @@
+//! Finds the operator's own Deployment and container among a project's objects.
+
+use serde_json::Value;
+
+use crate::json::Json;
+use crate::{Error, Result};
+
+/// The image in a new project's config/manager, as in operator-sdk's.
+pub const UNSET_IMAGE: &str = "controller:latest";
+const CONTAINER: &str = "manager";
+
+pub fn deployment_mut(objects: &mut [Value]) -> Result<&mut Value> {
+    let is_manager = |object: &&mut Value| {
+        let containers = object["spec"]["template"]["spec"]["containers"].items();
+        object.kind() == "Deployment" && containers.iter().any(|container| container["name"] == CONTAINER)
+    };
+    let missing = || Error::Refused(format!("config/ has no Deployment with a container named {CONTAINER:?}"));
+    objects.iter_mut().find(is_manager).ok_or_else(missing)
+}
+
+/// Takes what [`deployment_mut`] found.
+pub fn container_mut(deployment: &mut Value) -> &mut Value {
+    let containers = deployment.at(&["spec", "template", "spec"]).items_mut("containers");
+    containers.iter_mut().find(|container| container["name"] == CONTAINER).expect("the Deployment was chosen by it")
+}
+
+/// The ServiceAccount of a workload's pods.
+pub fn account(workload: &Value) -> &str {
+    let named = crate::json::pod_spec(workload).and_then(|pod| pod["serviceAccountName"].as_str());
+    named.filter(|name| !name.is_empty()).unwrap_or("default")
+}

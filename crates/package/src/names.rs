@@ -1,0 +1,161 @@
+//! The rules for names, versions and references.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use crate::{Error, Result};
+
+/// The longest DNS label, and the longest value of a Kubernetes label.
+pub const MAX_LABEL: usize = 63;
+
+pub fn is_dns_label(text: &str) -> bool {
+    text.len() <= MAX_LABEL
+        && !text.is_empty()
+        && !text.starts_with('-')
+        && !text.ends_with('-')
+        && text.bytes().all(|byte| byte.is_ascii_lowercase() || byte.is_ascii_digit() || byte == b'-')
+}
+
+pub fn is_dns_subdomain(text: &str) -> bool {
+    text.len() <= 253 && text.split('.').all(is_dns_label)
+}
+
+pub fn is_image(text: &str) -> bool {
+    static REFERENCE: LazyLock<Regex> = LazyLock::new(|| {
+        let host = r"[a-zA-Z0-9]([a-zA-Z0-9.-]*[a-zA-Z0-9])?(:[0-9]+)?";
+        let part = r"[a-z0-9]+(([._]|__|-+)[a-z0-9]+)*";
+        let tag = r"[a-zA-Z0-9_][a-zA-Z0-9_.-]{0,127}";
+        Regex::new(&format!("^({host}/)?{part}(/{part})*(:{tag})?(@sha(256|512):[0-9a-f]{{64,128}})?$")).expect("valid")
+    });
+    REFERENCE.is_match(text)
+}
+
+pub fn is_email(text: &str) -> bool {
+    let is_part = |part: &str| {
+        part.split('.').all(|word| !word.is_empty())
+            && !part.contains(|c: char| c.is_whitespace() || "@<>()[],;:\\\"".contains(c))
+    };
+    text.split_once('@').is_some_and(|(user, host)| is_part(user) && is_part(host))
+}
+
+pub fn is_web_address(text: &str) -> bool {
+    let rest = text.strip_prefix("https://").or_else(|| text.strip_prefix("http://"));
+    rest.is_some_and(|rest| !rest.is_empty() && !rest.contains(|c: char| c.is_whitespace() || "<>{}".contains(c)))
+}
+
+/// Whether `text` is a range as OLM reads `skipRange`, such as `>=1.0.0 <2.0.0 || 3.1.x`.
+pub fn is_version_range(text: &str) -> bool {
+    let is_version = |text: &str| {
+        let filled = match text.strip_suffix(".x") {
+            Some(stem) => {
+                format!("{}.0", if stem.contains('.') { stem.replace(".x", ".0") } else { format!("{stem}.0") })
+            }
+            None => text.to_owned(),
+        };
+        semver::Version::parse(&filled).is_ok()
+    };
+    let is_term = |term: &str| {
+        let version = term.trim_start_matches(['<', '>', '=', '!']);
+        let operator = &term[..term.len() - version.len()];
+        ["", "<", "<=", ">", ">=", "=", "==", "!", "!="].contains(&operator) && is_version(version)
+    };
+    text.split("||").all(|terms| {
+        let terms = terms.replace("< ", "<").replace("> ", ">").replace("= ", "=");
+        !terms.trim().is_empty() && terms.split_whitespace().all(is_term)
+    })
+}
+
+pub fn check_label(what: &'static str, text: &str) -> Result<()> {
+    let rule = "use at most 63 lower-case letters, digits and '-', with a letter or digit at each end";
+    if is_dns_label(text) { Ok(()) } else { Err(Error::argument(what, text, rule)) }
+}
+
+pub fn check_subdomain(what: &'static str, text: &str) -> Result<()> {
+    let rule = "use lower-case letters, digits, '-' and '.', as in a DNS name";
+    if is_dns_subdomain(text) { Ok(()) } else { Err(Error::argument(what, text, rule)) }
+}
+
+pub fn check_kind(kind: &str) -> Result<()> {
+    let rule = "start with a capital, and use at most 59 letters and digits";
+    let is_kind = kind.starts_with(|c: char| c.is_ascii_uppercase()) && kind.chars().all(|c| c.is_ascii_alphanumeric());
+    // The list kind must fit in a DNS label too.
+    if is_kind && kind.len() + "List".len() <= MAX_LABEL { Ok(()) } else { Err(Error::argument("kind", kind, rule)) }
+}
+
+/// Refuses the names that the API server refuses in a CRD.
+pub fn check_api(group: &str, version: &str, kind: &str, plural: &str) -> Result<()> {
+    check_subdomain("group", group)?;
+    check_kind(kind)?;
+    for (what, name) in [("version", version), ("plural", plural)] {
+        check_label(what, name)?;
+        if !name.starts_with(char::is_alphabetic) {
+            return Err(Error::argument(what, name, "start with a letter"));
+        }
+    }
+    let is_reserved =
+        ["k8s.io", "kubernetes.io"].iter().any(|domain| format!(".{group}").ends_with(&format!(".{domain}")));
+    if is_reserved || !group.contains('.') {
+        return Err(Error::argument("group", group, "it needs a dot, and must lie outside k8s.io and kubernetes.io"));
+    }
+    check_subdomain("name of the CRD", &format!("{plural}.{group}"))
+}
+
+pub fn check_image(text: &str) -> Result<()> {
+    let rule = "expected REGISTRY/NAME:TAG or REGISTRY/NAME@DIGEST, with NAME in lower case";
+    if is_image(text) { Ok(()) } else { Err(Error::argument("image", text, rule)) }
+}
+
+/// An image's repository, and its `:TAG`, `@DIGEST` or both.
+pub fn split_image(image: &str) -> (&str, &str) {
+    let name = image.find('@').unwrap_or(image.len());
+    let last_part = image[..name].rfind('/').map_or(0, |slash| slash + 1);
+    image.split_at(image[last_part..name].find(':').map_or(name, |colon| last_part + colon))
+}
+
+/// The resource name that a kind most likely has.
+pub fn plural(kind: &str) -> String {
+    let word = kind.to_lowercase();
+    match word.strip_suffix('y') {
+        Some(stem) if !stem.ends_with(['a', 'e', 'i', 'o', 'u']) => format!("{stem}ies"),
+        _ if ["ss", "us", "x", "z", "ch", "sh"].iter().any(|end| word.ends_with(end)) => word + "es",
+        _ if word.ends_with('s') => word,
+        _ => word + "s",
+    }
+}
+
+/// The words of a name such as `cert-manager`, each with a capital.
+pub fn capitalized_words(name: &str) -> Vec<String> {
+    let words = name.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
+    words.map(|word| word[..1].to_ascii_uppercase() + &word[1..]).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn plurals() {
+        let kinds = ["Gateway", "NetworkPolicy", "Prometheus", "Ingress", "Redis", "Nginx", "KubeTruth"];
+        let expected = ["gateways", "networkpolicies", "prometheuses", "ingresses", "redis", "nginxes", "kubetruths"];
+        assert_eq!(kinds.map(plural), expected);
+    }
+
+    #[test]
+    fn a_registry_port_is_no_tag() {
+        assert_eq!(split_image("localhost:5000/op"), ("localhost:5000/op", ""));
+        assert_eq!(split_image("localhost:5000/op:v1@sha256:0a"), ("localhost:5000/op", ":v1@sha256:0a"));
+        assert!(is_image("localhost:5000/team/op:v1.0.0") && is_image("redis"));
+        assert!(!is_image("example.com/Op:v1") && !is_image("op:") && !is_image("op:v1\nRUN x"));
+    }
+
+    #[test]
+    fn version_ranges() {
+        for range in [">=1.0.0 <2.0.0", ">= 1.0.0-0 < 2.0.0", "<1.0.0 || 3.1.x", ">=4.x"] {
+            assert!(is_version_range(range), "{range}");
+        }
+        for range in ["", "^1.0.0", ">=1.0", ">=v1.0.0", "<1.0.0 ||", "=>1.0.0"] {
+            assert!(!is_version_range(range), "{range}");
+        }
+    }
+}

@@ -1,0 +1,37 @@
+//! What an operator needs of a cluster, for comparing with a live one.
+
+use std::collections::BTreeSet;
+
+use serde_json::Value;
+
+use crate::api::Api;
+use crate::json::Json;
+use crate::rbac::{self, Provided, Rights};
+use crate::survey::Survey;
+use crate::{Result, kinds};
+
+#[derive(Default)]
+pub struct Needs {
+    pub rights: Rights,
+    /// The `apiVersion` and `kind` of each object that the resources make and that no CRD of their chart defines.
+    pub kinds: BTreeSet<(String, String)>,
+    /// What could not be derived.
+    pub remarks: Vec<String>,
+}
+
+impl Needs {
+    /// Adds what one kind needs in any branch, and for these resources in particular.
+    pub fn add(&mut self, api: &Api, resources: &[Value], provided: &Provided) -> Result<()> {
+        let survey = Survey::new(api, resources)?;
+        let (rights, remarks) = rbac::derive(api, &survey, provided);
+        self.rights.add(rights);
+        self.rights = self.rights.minimized();
+        self.remarks.extend(survey.remarks.iter().chain(&remarks).map(|remark| format!("{}: {remark}", api.kind)));
+        let objects = || survey.renders[..survey.rendered_samples].iter().flat_map(|render| render.installed());
+        let mut brought = kinds::Kinds::default();
+        brought.learn(survey.crds.iter().filter(|_| api.watch["crds"] != "skip").chain(objects()));
+        let foreign = objects().filter(|object| brought.defined(object.group(), object.kind()).is_none());
+        self.kinds.extend(foreign.map(|object| (object["apiVersion"].text().to_owned(), object.kind().to_owned())));
+        Ok(())
+    }
+}

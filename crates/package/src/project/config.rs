@@ -1,0 +1,160 @@
+//! Derives the parts of config/ that follow the charts, and builds the whole.
+
+use serde_json::Value;
+
+use super::{Prefer, Project};
+use crate::api::Api;
+use crate::json::Json;
+use crate::rbac::{self, Account, Provided, Reach, Rights};
+use crate::survey::Survey;
+use crate::{Error, Result, bundle, crd, files, kustomize, manager, names};
+
+pub const CRD_FOLDER: &str = "config/crd/bases";
+pub const SAMPLE_FOLDER: &str = "config/samples";
+/// kustomize replaces this namespace, and puts the project's name before the account's.
+const NAMESPACE: &str = "system";
+const ACCOUNT: &str = "controller-manager";
+
+pub struct Surveyed {
+    pub api: Api,
+    pub survey: Survey,
+}
+
+impl Project {
+    /// Brings the CRDs, the roles and the base of the ClusterServiceVersion up to date, and adds missing samples.
+    pub fn generate_config(&mut self) -> Result<()> {
+        self.derive_config(self.apis()?).map(drop)
+    }
+
+    pub(crate) fn derive_config(&mut self, apis: Vec<Api>) -> Result<Vec<Surveyed>> {
+        let samples = self.samples()?;
+        let mut kinds: Vec<Surveyed> = Vec::new();
+        for api in apis {
+            let survey = Survey::new(&api, &samples)?;
+            kinds.push(Surveyed { api, survey });
+        }
+        refuse_collisions(&kinds)?;
+        let mut rights = Rights::default();
+        for (position, Surveyed { api, survey }) in kinds.iter().enumerate() {
+            let (needed, remarks) = rbac::derive(api, survey, &Provided::default());
+            rights.add(needed);
+            survey
+                .remarks
+                .iter()
+                .chain(&remarks)
+                .for_each(|remark| self.workspace.warn(format!("{}: {remark}", api.kind)));
+            // Several versions of a kind share the CRD of the first.
+            if kinds[..position].iter().all(|earlier| earlier.api.crd_name() != api.crd_name()) {
+                self.write_definition(api)?;
+            }
+            if let Some(text) = &survey.new_sample {
+                self.write_sample(api, text)?;
+            }
+        }
+        self.write_roles(&rights.minimized())?;
+        let base = format!("config/manifests/bases/{}.clusterserviceversion.yaml", self.name());
+        let csv = bundle::base(self.name(), &self.descriptor.domain, &kinds);
+        self.workspace.regenerate(&base, vec![csv], Prefer::User)?;
+        Ok(kinds)
+    }
+
+    fn write_definition(&mut self, api: &Api) -> Result<()> {
+        let file = format!("{}_{}.yaml", api.group, api.plural);
+        let path = format!("{CRD_FOLDER}/{file}");
+        if !self.workspace.lock.contains_key(&path) {
+            self.workspace.append("config/crd/kustomization.yaml", &["resources"], format!("bases/{file}").into())?;
+        }
+        self.workspace.regenerate(&path, vec![crd::definition(api)], Prefer::User).map(drop)
+    }
+
+    fn write_sample(&mut self, api: &Api, text: &str) -> Result<()> {
+        let group = api.group.strip_suffix(&format!(".{}", self.descriptor.domain)).unwrap_or(&api.group);
+        let file = format!("{group}_{}_{}.yaml", api.version, api.kind.to_lowercase());
+        let path = format!("{SAMPLE_FOLDER}/{file}");
+        if self.workspace.exists(&path) {
+            return Ok(());
+        }
+        if text.contains("# REQUIRED") {
+            self.workspace.warn(format!("{path} has placeholders for values that the chart requires"));
+        }
+        self.workspace.write(&path, text);
+        self.workspace.append(&format!("{SAMPLE_FOLDER}/kustomization.yaml"), &["resources"], file.into())
+    }
+
+    fn write_roles(&mut self, rights: &Rights) -> Result<()> {
+        let own = Reach::Namespace(NAMESPACE);
+        let watched = if self.descriptor.settings().namespace_scoped { own } else { Reach::WatchedNamespaces };
+        let mut roles = vec![("manager-role", watched, &rights.namespaced)];
+        roles.extend((!rights.cluster.is_empty()).then_some(("manager-cluster-role", Reach::Cluster, &rights.cluster)));
+        let election = rbac::leader_election();
+        let account = Account { namespace: NAMESPACE.into(), name: ACCOUNT.into() };
+        for (file, roles) in [("role", roles), ("leader_election_role", vec![("leader-election-role", own, &election)])]
+        {
+            let bindings =
+                roles.iter().map(|(name, reach, _)| rbac::binding(name, *reach, account.subject())).collect();
+            let roles = roles.iter().map(|(name, reach, rules)| rbac::role(name, *reach, rules)).collect();
+            self.workspace.regenerate(&format!("config/rbac/{file}.yaml"), roles, Prefer::User)?;
+            self.workspace.regenerate(&format!("config/rbac/{file}_binding.yaml"), bindings, Prefer::User)?;
+        }
+        Ok(())
+    }
+
+    /// config/default as one file. `image` falls back on that of the last bundle.
+    pub fn manifests(&mut self, image: Option<&str>, namespace: Option<&str>) -> Result<String> {
+        image.map(names::check_image).transpose()?;
+        namespace.map(|name| names::check_label("namespace", name)).transpose()?;
+        self.generate_config()?;
+        let mut objects = kustomize::build(&self.workspace, "config/default")?;
+        if let Some(namespace) = namespace {
+            kustomize::set_namespace(&mut objects, namespace);
+        }
+        let container = manager::container_mut(manager::deployment_mut(&mut objects)?);
+        let recorded = self.bundle_settings().filter(|_| container["image"] == manager::UNSET_IMAGE);
+        if let Some(image) = image.or(recorded.map(|bundle| bundle.image.as_str())) {
+            container["image"] = image.into();
+        }
+        if container["image"] == manager::UNSET_IMAGE {
+            self.workspace.warn(format!("the operator's image is {}; name yours with --image", manager::UNSET_IMAGE));
+        }
+        objects.sort_by_key(|object| chart::install_rank(object.kind()));
+        Ok(files::yaml_stream(&objects))
+    }
+
+    /// Writes a file that is wholly generated, such as the one of [`Self::manifests`].
+    pub fn write(&mut self, path: &str, content: String) {
+        self.workspace.write(path, content);
+    }
+
+    /// Who the operator is when config/default is applied, and the one namespace that it then watches, if so.
+    pub fn deployed_as(&self) -> Result<(Account, Option<String>)> {
+        let mut objects = kustomize::build(&self.workspace, "config/default")?;
+        let deployment = manager::deployment_mut(&mut objects)?;
+        let namespace = deployment["metadata"]["namespace"].text().to_owned();
+        let watched = self.descriptor.settings().namespace_scoped.then(|| namespace.clone());
+        Ok((Account { namespace, name: manager::account(deployment).to_owned() }, watched))
+    }
+}
+
+/// A chart's own CRD and the project's would overwrite each other, and two controllers would serve one resource.
+fn refuse_collisions(kinds: &[Surveyed]) -> Result<()> {
+    for Surveyed { api: bringer, survey } in kinds {
+        let made = survey.renders.iter().flat_map(|render| &render.objects).chain(&survey.scan.objects);
+        for crd in survey.all_crds.iter().chain(made).filter(|object| crate::kinds::is_crd(object)) {
+            if let Some(Surveyed { api, .. }) = kinds.iter().find(|kind| collides(&kind.api, crd)) {
+                return Err(Error::Refused(format!(
+                    "the kind {}.{} collides with the CRD {} that {} brings; choose another --group or --kind",
+                    api.kind,
+                    api.group,
+                    crd.name(),
+                    bringer.path,
+                )));
+            }
+        }
+    }
+    Ok(())
+}
+
+fn collides(api: &Api, crd: &Value) -> bool {
+    let same_kind = crd["spec"]["names"].kind().eq_ignore_ascii_case(&api.kind);
+    crd.name() == api.crd_name() || (crd["spec"]["group"] == *api.group && same_kind)
+}

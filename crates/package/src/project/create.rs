@@ -1,0 +1,210 @@
+//! Adds kinds to a project, and replaces their charts.
+
+use std::path::Path;
+
+use serde_json::{Value, json};
+
+use super::descriptor::{Origin, Resource, qualified};
+use super::{Project, WATCHES, scaffold};
+use crate::api::{Api, Source};
+use crate::files::{self, Tree};
+use crate::json::{Json, Object};
+use crate::{Error, Result, bundle, names};
+
+const CHARTS: &str = "helm-charts";
+const ROLES: &str = "roles";
+
+pub struct ChartSource<'a> {
+    /// A folder or an archive.
+    pub path: &'a Path,
+    /// Where it was fetched from.
+    pub origin: Option<Origin>,
+}
+
+pub enum NewSource<'a> {
+    Chart(ChartSource<'a>),
+    Role(&'a Path),
+    StarterChart,
+}
+
+pub struct NewApi<'a> {
+    /// Without the project's domain.
+    pub group: &'a str,
+    pub version: &'a str,
+    /// By default, after the chart or role.
+    pub kind: Option<&'a str>,
+    pub plural: Option<&'a str>,
+    pub namespaced: bool,
+    pub source: NewSource<'a>,
+}
+
+impl Project {
+    pub fn create_api(&mut self, new: NewApi) -> Result<()> {
+        new.kind.map(names::check_kind).transpose()?;
+        let (source, tree) = match &new.source {
+            NewSource::Chart(chart) => read_chart(chart.path)?,
+            NewSource::Role(path) => read_role(path)?,
+            NewSource::StarterChart => {
+                let missing = || Error::Refused("give --kind for a starter chart, or --helm-chart or --role".into());
+                let tree = scaffold::starter_chart(&new.kind.ok_or_else(missing)?.to_lowercase());
+                (unpacked(&tree)?, tree)
+            }
+        };
+        let kind = new.kind.map_or_else(|| names::capitalized_words(source.name()).concat(), String::from);
+        let group = qualified(new.group, &self.descriptor.domain);
+        let plural = new.plural.map_or_else(|| names::plural(&kind), String::from);
+        names::check_api(&group, new.version, &kind, &plural)?;
+
+        let (key, folder) = if matches!(source, Source::Chart(_)) { ("chart", CHARTS) } else { ("role", ROLES) };
+        let path = format!("{folder}/{}", source.name());
+        self.add_source(&path, &source, tree)?;
+        self.copy_into_image(folder)?;
+        if let NewSource::Chart(ChartSource { origin: Some(origin), .. }) = new.source {
+            self.descriptor.settings_mut().charts.insert(path.clone(), origin);
+        }
+
+        let watch = json!({"group": group, "version": new.version, "kind": kind, key: path});
+        let version = new.version.to_owned();
+        let api = Api { group, version, kind, plural, namespaced: new.namespaced, watch, path, source };
+        let apis = self.with_api(api, new.group)?;
+        self.derive_and_review(apis)
+    }
+
+    /// Records the kind, and returns it with the others. An entry that watches.yaml already has for it stays.
+    fn with_api(&mut self, mut api: Api, short_group: &str) -> Result<Vec<Api>> {
+        let mut apis = self.apis()?;
+        let is_same = |other: &Api| other.group == api.group && other.kind.eq_ignore_ascii_case(&api.kind);
+        let is_unrecorded = self.descriptor.resource(&api.group, &api.kind).is_none();
+        let is_entry = |other: &Api| other.kind == api.kind && other.version == api.version && other.path == api.path;
+        match apis.iter().position(|other| is_same(other) || other.crd_name() == api.crd_name()) {
+            Some(at) if is_unrecorded && is_entry(&apis[at]) => api.watch = apis.remove(at).watch,
+            Some(at) => {
+                let (kind, name) = (&apis[at].kind, apis[at].crd_name());
+                let advice = "choose another --kind, or replace its chart with `update chart`";
+                return Err(Error::Refused(format!("the project already has the kind {kind} ({name}); {advice}")));
+            }
+            None => self.workspace.append(WATCHES, &[], api.watch.clone())?,
+        }
+        self.descriptor.resources.push(Resource {
+            api: json!({"crdVersion": "v1", "namespaced": api.namespaced}),
+            domain: self.descriptor.domain.clone(),
+            group: short_group.to_owned(),
+            version: api.version.clone(),
+            kind: api.kind.clone(),
+            plural: Some(api.plural.clone()),
+            other: Object::new(),
+        });
+        apis.push(api);
+        Ok(apis)
+    }
+
+    /// Kinds may share a chart or role, but two different ones cannot share a folder.
+    fn add_source(&mut self, path: &str, source: &Source, tree: Tree) -> Result<()> {
+        let folder = self.workspace.root.join(path);
+        if !files::is_one_name(source.name()) {
+            return Err(Error::argument("name of a chart or role", source.name(), "it must be fit for a folder"));
+        }
+        if !folder.exists() {
+            self.workspace.replace_folder(path, tree);
+        } else if source.load_like(&folder)?.digest() != source.digest() {
+            let advice = "replace it with `update chart`, or rename one of them";
+            return Err(Error::Refused(format!("{path} exists and differs from the one given; {advice}")));
+        }
+        self.workspace.lock.entry(path.to_owned()).or_insert(source.digest().into());
+        Ok(())
+    }
+
+    fn copy_into_image(&mut self, folder: &str) -> Result<()> {
+        let copies = |line: &str| line.trim_start().to_uppercase().starts_with("COPY") && line.contains(folder);
+        if self.workspace.exists("Dockerfile") && !self.workspace.text("Dockerfile")?.lines().any(copies) {
+            let text = self.workspace.extended("Dockerfile", &format!("COPY {folder}/ /opt/helm/{folder}/\n"))?;
+            self.workspace.write("Dockerfile", text);
+        }
+        Ok(())
+    }
+
+    /// The folder of a kind's chart, which may go unnamed if there is only one, and where it was fetched from.
+    pub fn chart_of(&self, kind: Option<&str>) -> Result<(String, Option<Origin>)> {
+        let charted: Vec<Value> = self.watches()?.into_iter().filter(|watch| watch["chart"].is_string()).collect();
+        let chosen = charted.iter().filter(|watch| kind.is_none_or(|kind| watch.kind() == kind));
+        let mut paths: std::collections::BTreeSet<String> = chosen.map(crate::api::source_path).collect();
+        match paths.pop_first() {
+            Some(path) if paths.is_empty() => Ok((path.clone(), self.descriptor.settings().charts.get(&path).cloned())),
+            _ => {
+                let kinds: Vec<&str> = charted.iter().map(Json::kind).collect();
+                Err(Error::Refused(format!("name one of the kinds that have a chart with --kind: {kinds:?}")))
+            }
+        }
+    }
+
+    /// Replaces the chart in the folder that [`Self::chart_of`] gave. Only `force` gives up changes made to it there.
+    pub fn update_chart(&mut self, path: &str, new: ChartSource, force: bool) -> Result<()> {
+        let folder = self.workspace.root.join(path);
+        if !files::stays_inside(Path::new(path)) || !path.starts_with(&format!("{CHARTS}/")) || folder.is_file() {
+            return Err(Error::Refused(format!("{path} is not a folder in {CHARTS}/, so it is yours to replace")));
+        }
+        let (source, tree) = read_chart(new.path)?;
+        let present = Source::chart(&folder).ok();
+        let changes = present.as_ref().is_none_or(|present| present.digest() != source.digest());
+        if changes && !force && folder.exists() {
+            let untouched = present.filter(|present| self.workspace.lock.get(path) == Some(&present.digest().into()));
+            let fault = match untouched {
+                None => Some("may have been edited since it was added".to_owned()),
+                Some(old) => (old.name() != source.name()).then(|| format!("is not the chart {}", source.name())),
+            };
+            if let Some(fault) = fault {
+                return Err(Error::Refused(format!("{path} {fault}; --force replaces it all the same")));
+            }
+        }
+        self.workspace.lock.insert(path.to_owned(), source.digest().into());
+        self.descriptor.settings_mut().charts.extend(new.origin.map(|origin| (path.to_owned(), origin)));
+        let mut apis = Vec::new();
+        for watch in self.watches()? {
+            if crate::api::source_path(&watch) == path {
+                let mut api = Api::new(watch, unpacked(&tree)?);
+                self.describe(&mut api)?;
+                apis.push(api);
+            } else {
+                apis.push(self.api(watch)?);
+            }
+        }
+        if changes {
+            self.workspace.replace_folder(path, tree);
+        }
+        self.derive_and_review(apis)
+    }
+
+    fn derive_and_review(&mut self, apis: Vec<Api>) -> Result<()> {
+        let granted = self.bundle_settings().map(|bundle| bundle.security_context_constraints.clone());
+        for kind in self.derive_config(apis)? {
+            let warnings = bundle::refused_pods(&kind, granted.as_deref().unwrap_or_default());
+            warnings.into_iter().for_each(|warning| self.workspace.warn(warning));
+        }
+        Ok(())
+    }
+}
+
+/// The chart, and the files of a folder that loads as the same chart.
+fn read_chart(path: &Path) -> Result<(Source, Tree)> {
+    let source = Source::chart(path)?;
+    let mut tree: Tree =
+        chart::read_files(path).map_err(|error| Error::Refused(error.to_string()))?.into_iter().collect();
+    // Helm applies these rules to a folder but not to an archive.
+    if tree.contains_key(".helmignore") && !unpacked(&tree).is_ok_and(|copy| copy.digest() == source.digest()) {
+        tree.remove(".helmignore");
+        return Ok((unpacked(&tree)?, tree));
+    }
+    Ok((source, tree))
+}
+
+fn read_role(path: &Path) -> Result<(Source, Tree)> {
+    let role = role::Role::load(path).map_err(|error| Error::Refused(error.to_string()))?;
+    let tree = role.files().map(|(name, content)| (name.to_owned(), content.to_vec())).collect();
+    Ok((Source::Role(role.into()), tree))
+}
+
+fn unpacked(chart: &Tree) -> Result<Source> {
+    let folder = tempfile::tempdir().map_err(Error::io(&std::env::temp_dir()))?;
+    files::write_tree(folder.path(), chart)?;
+    Source::chart(folder.path())
+}

@@ -1,0 +1,127 @@
+//! An operator project on disk, and the commands that change it.
+
+mod config;
+mod create;
+mod descriptor;
+mod merge;
+mod scaffold;
+mod workspace;
+
+use std::path::Path;
+
+pub(crate) use config::Surveyed;
+pub use create::{ChartSource, NewApi, NewSource};
+pub use descriptor::{BundleSettings, Origin};
+pub(crate) use merge::Prefer;
+use serde_json::{Value, json};
+pub use workspace::Report;
+pub(crate) use workspace::Workspace;
+
+use self::descriptor::Descriptor;
+use crate::api::Api;
+use crate::json::Json;
+use crate::{Error, Result, files, names};
+
+const WATCHES: &str = "watches.yaml";
+/// Leaves room in a DNS label for `-metrics`, the longest suffix of a Service or namespace.
+const MAX_NAME: usize = names::MAX_LABEL - "-metrics".len();
+
+pub struct NewProject<'a> {
+    pub name: &'a str,
+    pub domain: &'a str,
+    pub base_image: &'a str,
+    pub namespace_scoped: bool,
+}
+
+/// Nothing reaches the disk before [`Project::save`]. Methods that read charts need a stack of [`chart::STACK_SIZE`].
+pub struct Project {
+    pub(crate) descriptor: Descriptor,
+    pub(crate) workspace: Workspace,
+}
+
+impl Project {
+    /// Files that are already in `root` stay as they are.
+    pub fn init(root: &Path, new: &NewProject) -> Result<Self> {
+        names::check_label("project name", new.name)?;
+        if new.name.len() > MAX_NAME || !new.name.starts_with(char::is_alphabetic) {
+            let rule = format!("start with a letter, and use at most {MAX_NAME} characters");
+            return Err(Error::argument("project name", new.name, rule));
+        }
+        names::check_subdomain("domain", new.domain)?;
+        names::check_image(new.base_image)?;
+        if Self::is_in(root) {
+            return Err(Error::Refused("this folder already has a PROJECT file; add a kind with `create api`".into()));
+        }
+        let mut project = Self { descriptor: Descriptor::new(new.name, new.domain), workspace: Workspace::open(root)? };
+        project.descriptor.settings_mut().namespace_scoped = new.namespace_scoped;
+        for (path, content) in scaffold::project(new.name, new.base_image, new.namespace_scoped) {
+            if project.workspace.exists(&path) {
+                project.workspace.warn(format!("{path} was there already, and stays"));
+            } else {
+                project.workspace.write(&path, content);
+            }
+        }
+        Ok(project)
+    }
+
+    pub fn is_in(root: &Path) -> bool {
+        root.join(descriptor::FILE).exists()
+    }
+
+    pub fn open(root: &Path) -> Result<Self> {
+        let workspace = Workspace::open(root)?;
+        let missing =
+            || Error::Refused("there is no PROJECT file in this folder; start with `helm-operator init`".into());
+        let descriptor = Descriptor::read(workspace.document(descriptor::FILE)?.ok_or_else(missing)?)?;
+        Ok(Self { descriptor, workspace })
+    }
+
+    pub fn name(&self) -> &str {
+        &self.descriptor.project_name
+    }
+
+    /// What the last `generate bundle` was told.
+    pub fn bundle_settings(&self) -> Option<&BundleSettings> {
+        self.descriptor.settings().bundle.as_ref()
+    }
+
+    pub fn save(mut self) -> Result<Report> {
+        self.workspace.rewrite(descriptor::FILE, &[json!(self.descriptor)])?;
+        self.workspace.commit()
+    }
+
+    fn watches(&self) -> Result<Vec<Value>> {
+        crate::api::watches(Path::new(WATCHES), &self.workspace.read(WATCHES)?.unwrap_or_default())
+    }
+
+    /// The watched kinds, with their charts and roles loaded.
+    pub fn apis(&self) -> Result<Vec<Api>> {
+        self.watches()?.into_iter().map(|watch| self.api(watch)).collect()
+    }
+
+    fn api(&self, watch: Value) -> Result<Api> {
+        let mut api = Api::load(&self.workspace.root, watch)?;
+        self.describe(&mut api)?;
+        Ok(api)
+    }
+
+    /// Takes the kind's plural and scope from its CRD, or else from PROJECT.
+    fn describe(&self, api: &mut Api) -> Result<()> {
+        if let Some(resource) = self.descriptor.resource(&api.group, &api.kind) {
+            api.namespaced = resource.api["namespaced"] == true || resource.api.is_null();
+            api.plural = resource.plural.clone().unwrap_or(api.plural.clone());
+        }
+        for (_, crd) in files::documents_in(&self.workspace.root.join(config::CRD_FOLDER))? {
+            if crd["spec"]["group"] == *api.group && crd["spec"]["names"].kind() == api.kind {
+                api.describe_by(&crd);
+            }
+        }
+        names::check_label("plural", &api.plural)
+    }
+
+    /// The resources in config/samples.
+    pub fn samples(&self) -> Result<Vec<Value>> {
+        let documents = files::documents_in(&self.workspace.root.join(config::SAMPLE_FOLDER))?;
+        Ok(documents.into_iter().map(|(_, sample)| sample).collect())
+    }
+}

@@ -1,0 +1,168 @@
+//! Derives the operator's rights from the objects that a chart or role can make.
+
+use std::collections::BTreeSet;
+
+use serde_json::Value;
+
+use super::{GROUP, Permission, Rights, Rules};
+use crate::api::{Api, NAMESPACE};
+use crate::handed_over;
+use crate::handover::binds;
+use crate::json::{Json, group_of};
+use crate::kinds::Kinds;
+use crate::survey::Survey;
+
+const MANAGE: &[&str] = &["create", "delete", "get", "list", "patch", "update", "watch"];
+const SCALABLE: &[&str] = &["Deployment", "ReplicaSet", "ReplicationController", "StatefulSet"];
+
+/// The names of what something else, such as OLM, creates in the operator's place.
+#[derive(Debug, Default)]
+pub struct Provided {
+    pub accounts: Vec<String>,
+    pub crds: BTreeSet<String>,
+}
+
+/// What one kind's operator needs, and remarks on what was assumed.
+pub fn derive(api: &Api, survey: &Survey, provided: &Provided) -> (Rights, BTreeSet<String>) {
+    let external = &provided.accounts;
+    let mut kinds = Kinds::default();
+    kinds.learn(survey.all_crds.iter().chain(survey.renders.iter().flat_map(|render| &render.objects)));
+    let mut derivation = Derivation { api, kinds, rights: Rights::default(), remarks: BTreeSet::new() };
+    derivation.own_needs();
+    survey.all_crds.iter().for_each(|crd| derivation.chart_crd(crd.name(), provided));
+
+    derivation.objects(&survey.scan.objects, external, None);
+    for render in &survey.renders {
+        // Names that follow the release's differ from resource to resource, so only the scan's fixed ones are spared.
+        let fixed: Vec<String> = external.iter().filter(|account| survey.scan.has_account(account)).cloned().collect();
+        derivation.objects(&render.objects, &fixed, Some(&render.release));
+    }
+    survey.lookups().for_each(|lookup| derivation.lookup(lookup));
+
+    let Derivation { mut rights, remarks, .. } = derivation;
+    if !api.namespaced || api.watch["targetNamespace"].is_string() {
+        rights.cluster.extend(std::mem::take(&mut rights.namespaced));
+    }
+    (rights, remarks)
+}
+
+/// What the operator needs in its own namespace.
+pub fn leader_election() -> Rules {
+    let mut rules = Rules::default();
+    rules.allow("coordination.k8s.io", "leases", &["create", "get", "update"]);
+    rules
+}
+
+struct Derivation<'a> {
+    api: &'a Api,
+    kinds: Kinds,
+    rights: Rights,
+    remarks: BTreeSet<String>,
+}
+
+impl Derivation<'_> {
+    fn own_needs(&mut self) {
+        let Api { group, plural, watch, .. } = self.api;
+        let rules = &mut self.rights.namespaced;
+        rules.allow(group, plural, &["get", "list", "patch", "update", "watch"]);
+        rules.allow(group, &format!("{plural}/status"), &["get", "patch", "update"]);
+        // Owner references that block the owner's deletion need this.
+        rules.allow(group, &format!("{plural}/finalizers"), &["update"]);
+        // Release records; Secrets and ConfigMaps can also be sources of values.
+        rules.allow("", "secrets", MANAGE);
+        rules.allow("", "configmaps", &["get", "list", "watch"]);
+        rules.allow("", "events", &["create", "patch"]);
+        if let Some(account) = watch["serviceAccountName"].as_str() {
+            rules.allow_named("", "serviceaccounts", account, &["impersonate"]);
+        }
+    }
+
+    /// For a CRD in a crds/ folder.
+    fn chart_crd(&mut self, name: &str, provided: &Provided) {
+        let policy = &self.api.watch["crds"];
+        let (group, resource) = ("apiextensions.k8s.io", "customresourcedefinitions");
+        if policy == "update" {
+            self.rights.cluster.allow_named(group, resource, name, &["get", "patch"]);
+        }
+        // RBAC cannot limit `create` to a name.
+        if policy != "skip" && !provided.crds.contains(name) {
+            self.rights.cluster.allow(group, resource, &["create"]);
+        }
+    }
+
+    /// `release` is the name that a render was made for; the scan has none.
+    fn objects(&mut self, objects: &[Value], external: &[String], release: Option<&str>) {
+        for (object, _) in objects.iter().zip(handed_over(objects, external)).filter(|(_, handed)| !handed) {
+            let (plural, local) = self.place(object.group(), object.kind(), object["metadata"]["namespace"].text());
+            self.rights.scope(local).allow(object.group(), &plural, MANAGE);
+            if SCALABLE.contains(&object.kind()) {
+                self.rights.scope(local).allow("autoscaling", "horizontalpodautoscalers", &["list"]);
+            }
+            match (object.group(), object.kind()) {
+                (GROUP, "Role" | "ClusterRole") => self.role(object, local, release),
+                (GROUP, "RoleBinding" | "ClusterRoleBinding") if !objects.iter().any(|role| binds(object, role)) => {
+                    self.foreign_binding(&object["roleRef"], local, release);
+                }
+                // OpenShift checks this on a Route that sets its host or a certificate.
+                ("route.openshift.io", "Route") => {
+                    self.rights.scope(local).allow(object.group(), "routes/custom-host", &["create", "update"]);
+                }
+                _ => {}
+            }
+        }
+    }
+
+    /// The resource's name, and whether rights in the release's namespace are enough.
+    fn place(&mut self, group: &str, kind: &str, namespace: &str) -> (String, bool) {
+        let resource = self.kinds.resource(group, kind);
+        if resource.guessed {
+            let scope = if resource.namespaced { "namespaced" } else { "cluster-scoped" };
+            let plural = &resource.plural;
+            self.remarks.insert(format!("no CRD describes {kind}.{group}: assumed the {scope} resource {plural:?}"));
+        }
+        (resource.plural, resource.namespaced && ["", NAMESPACE].contains(&namespace))
+    }
+
+    /// The API server lets nobody grant a right that they lack.
+    fn role(&mut self, role: &Value, local: bool, release: Option<&str>) {
+        let permissions = Rules::from_json(&role["rules"]).into_iter().map(|mut permission| {
+            if let Permission::Resource { name, .. } = &mut permission
+                && varies(name, release)
+            {
+                name.clear();
+            }
+            permission
+        });
+        self.rights.scope(local).extend(permissions);
+        if !role["aggregationRule"].is_blank() {
+            self.rights.cluster.allow(GROUP, "clusterroles", &["bind", "escalate"]);
+            let remark = "an aggregated ClusterRole can only be made with `escalate` and `bind` on all ClusterRoles, \
+                          which amounts to cluster-admin";
+            self.remarks.insert(remark.into());
+        }
+    }
+
+    /// A role from outside the release has unknown rules, but `bind` on its name is enough.
+    fn foreign_binding(&mut self, role: &Value, local: bool, release: Option<&str>) {
+        let name = role["name"].text();
+        if !name.is_empty() && !varies(name, release) {
+            let resource = if role.kind() == "Role" { "roles" } else { "clusterroles" };
+            self.rights.scope(local).allow_named(GROUP, resource, name, &["bind"]);
+            if name == "cluster-admin" {
+                self.remarks.insert("a template binds cluster-admin, so the operator may bind it too".into());
+            }
+        }
+    }
+
+    fn lookup(&mut self, lookup: &crate::scan::Lookup) {
+        let group = group_of(&lookup.api_version);
+        let (plural, local) = self.place(group, &lookup.kind, &lookup.namespace);
+        let everywhere = lookup.namespace.is_empty();
+        self.rights.scope(local && !everywhere).allow(group, &plural, &[if lookup.list { "list" } else { "get" }]);
+    }
+}
+
+/// Whether a name in a render came from the release's name or namespace.
+fn varies(name: &str, release: Option<&str>) -> bool {
+    name.contains(NAMESPACE) || release.is_some_and(|release| name.contains(release))
+}

@@ -1,0 +1,138 @@
+//! All that can be learnt about a kind without a cluster: the scan of its sources, and trial renders.
+
+use std::collections::VecDeque;
+use std::path::Path;
+
+use serde_json::Value;
+
+use crate::api::{Api, Platform, Render, Source};
+use crate::files::{self, Tree};
+use crate::json::Json;
+use crate::scan::{Lookup, Scan};
+use crate::{Error, Result, charts, crd, kinds};
+
+/// A gap's remark names this many of its files.
+const FILES_SHOWN: usize = 4;
+/// Renders spent on finding the features that work together.
+const MAX_TRIALS: usize = 40;
+
+pub struct Survey {
+    pub scan: Scan,
+    /// The kind's sample resources. There is at least one.
+    pub samples: Vec<Value>,
+    /// The sample's text, if the project had none.
+    pub new_sample: Option<String>,
+    /// Each sample as it is, then the first with features turned on. Those that fail are left out.
+    pub renders: Vec<Render>,
+    /// How many of the renders are of samples as they are.
+    pub rendered_samples: usize,
+    /// The CRDs in the crds/ folders of the chart and the subcharts that the first sample enables.
+    pub crds: Vec<Value>,
+    /// The same for all subcharts.
+    pub all_crds: Vec<Value>,
+    pub remarks: Vec<String>,
+}
+
+impl Survey {
+    /// `samples` may be of any kind.
+    pub fn new(api: &Api, samples: &[Value]) -> Result<Self> {
+        let scan = match &api.source {
+            Source::Chart(chart) => Scan::of_chart(chart, &Value::Object(api.values(&Value::Null))),
+            Source::Role(role) => {
+                let tree: Tree = role.files().map(|(name, content)| (name.to_owned(), content.to_vec())).collect();
+                let mut variables = Value::Object(role.defaults());
+                api.watch["vars"].members().for_each(|(name, value)| variables[name] = value.clone());
+                Scan::of_role(&tree, &variables, &role.kinds())
+            }
+        };
+        let mut samples: Vec<Value> = samples.iter().filter(|sample| api.is_instance(sample)).cloned().collect();
+        let new_sample = samples.is_empty().then(|| {
+            let (sample, text) = crd::sample(api, &scan.required);
+            samples.push(sample);
+            text
+        });
+        let (crds, all_crds) = chart_crds(api, &samples[0]["spec"])?;
+        let remarks = scan.gaps.iter().map(|(gap, files)| {
+            let mut shown = files.iter().take(FILES_SHOWN).cloned().collect::<Vec<_>>().join(", ");
+            if files.len() > FILES_SHOWN {
+                shown += &format!(" and {} more", files.len() - FILES_SHOWN);
+            }
+            format!("could not derive rights for {} ({shown})", gap.describe())
+        });
+        let remarks = remarks.collect();
+        let mut survey =
+            Self { scan, samples, new_sample, renders: Vec::new(), rendered_samples: 0, crds, all_crds, remarks };
+        survey.render(api);
+        Ok(survey)
+    }
+
+    fn render(&mut self, api: &Api) {
+        for sample in &self.samples {
+            match api.render(sample.name(), &sample["spec"], Platform::Kubernetes) {
+                Ok(render) => self.renders.push(render),
+                Err(error) => self.remarks.push(format!("the sample {:?} does not render: {error}", sample.name())),
+            }
+        }
+        self.rendered_samples = self.renders.len();
+        let mut features = Vec::new();
+        if let Source::Chart(chart) = &api.source {
+            charts::tree(chart, &Value::Null)
+                .iter()
+                .for_each(|member| switches(&member.values, &member.path, &mut features));
+        }
+        // Features often exclude each other or need more values, so a set that fails is tried in halves. The scan has
+        // seen them all; these renders add the images, and what only values spell out.
+        let sample = &self.samples[0];
+        let mut sets = VecDeque::from([features.as_slice()]);
+        for _ in 0..MAX_TRIALS {
+            let Some(set) = sets.pop_front() else { break };
+            let mut spec = sample["spec"].clone();
+            set.iter().for_each(|path| *spec.at(&path.iter().map(String::as_str).collect::<Vec<_>>()) = true.into());
+            match api.render(sample.name(), &spec, Platform::Everything) {
+                Ok(render) => self.renders.push(render),
+                Err(_) if set.len() > 1 && self.rendered_samples > 0 => sets.extend(set.chunks(set.len().div_ceil(2))),
+                Err(_) => {}
+            }
+        }
+    }
+
+    pub fn lookups(&self) -> impl Iterator<Item = &Lookup> {
+        self.scan.lookups.iter().chain(self.renders.iter().flat_map(|render| &render.lookups))
+    }
+
+    /// The first sample, rendered for a platform.
+    pub fn render_sample(&self, api: &Api, platform: Platform) -> Render {
+        api.render(self.samples[0].name(), &self.samples[0]["spec"], platform).unwrap_or_default()
+    }
+}
+
+/// Adds the paths of the switches that are off.
+fn switches(values: &Value, path: &[String], found: &mut Vec<Vec<String>>) {
+    for (key, value) in values.members() {
+        let path = [path, std::slice::from_ref(key)].concat();
+        switches(value, &path, found);
+        if *value == false && ["enabled", "create"].contains(&key.as_str()) && !found.contains(&path) {
+            found.push(path);
+        }
+    }
+}
+
+fn chart_crds(api: &Api, spec: &Value) -> Result<(Vec<Value>, Vec<Value>)> {
+    let Source::Chart(chart) = &api.source else { return Ok(Default::default()) };
+    let parse = |name: &str, text: &[u8]| {
+        let documents =
+            goyaml::documents_to_json(text).map_err(|error| Error::content(&Path::new(&api.path).join(name), error))?;
+        Ok(documents.into_iter().filter(kinds::is_crd))
+    };
+    let (mut enabled, mut all) = (Vec::new(), Vec::new());
+    for member in charts::tree(chart, &Value::Null) {
+        let is_crd_file = |name: &str| name.starts_with("crds/") && files::is_manifest(Path::new(name));
+        for (name, text) in member.chart.files().filter(|(name, _)| is_crd_file(name)) {
+            all.extend(parse(name, text)?);
+        }
+    }
+    for document in chart.crds(&api.values(spec)).map_err(|error| Error::content(Path::new(&api.path), error))? {
+        enabled.extend(parse(&document.path, document.text.as_bytes())?);
+    }
+    Ok((enabled, all))
+}
