@@ -7,7 +7,7 @@ export RUST_TEST_THREADS ?= 8
 
 TARGET := $(or $(CARGO_TARGET_DIR),target)
 
-.PHONY: help build tools test fixtures demo lint format bench-fleet
+.PHONY: bundle check-charts help build tools test fixtures demo lint format bench-fleet
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "%-14s%s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -23,6 +23,12 @@ test: tools ## Run every test, the cluster tests included; ARGS goes to cargo te
 
 fixtures: tools ## Ask Helm again for the answers in crates/sprig/tests/fixtures
 	scripts/record-fixtures
+
+bundle: ## Generate the example operator's config/ and bundle/ again
+	cargo run --locked --quiet -- generate bundle
+
+check-charts: tools build ## Package any charts and judge the result; ARGS=--help lists the options
+	python3 -B benches/charts --product "$(TARGET)/release/helm-operator" $(ARGS)
 
 demo: tools ## Show a release's life on a throwaway control plane
 	cargo build --locked

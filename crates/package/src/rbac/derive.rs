@@ -135,9 +135,11 @@ impl Derivation<'_> {
         });
         self.rights.scope(local).extend(permissions);
         if !role["aggregationRule"].is_blank() {
-            self.rights.cluster.allow(GROUP, "clusterroles", &["bind", "escalate"]);
-            let remark = "an aggregated ClusterRole can only be made with `escalate` and `bind` on all ClusterRoles, \
-                          which amounts to cluster-admin";
+            // Its rules are unknown, and a create has no name that `escalate` could be limited to.
+            let name = if varies(role.name(), release) { "" } else { role.name() };
+            self.rights.cluster.allow_named(GROUP, "clusterroles", name, &["bind"]);
+            self.rights.cluster.allow(GROUP, "clusterroles", &["escalate"]);
+            let remark = "an aggregated ClusterRole can only be made with `escalate`, which amounts to cluster-admin";
             self.remarks.insert(remark.into());
         }
     }

@@ -35,8 +35,9 @@ impl Rights {
         self.cluster.extend(other.cluster);
     }
 
+    /// Each scope stays whole, so that a user can cut the cluster's rules without losing any in the namespace.
     pub(crate) fn minimized(&self) -> Rights {
-        Rights { namespaced: self.namespaced.minimized().beyond(&self.cluster), cluster: self.cluster.minimized() }
+        Rights { namespaced: self.namespaced.minimized(), cluster: self.cluster.minimized() }
     }
 
     /// What the roles and bindings among `objects` give a ServiceAccount.

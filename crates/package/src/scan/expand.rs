@@ -12,7 +12,7 @@ use crate::api::NAMESPACE;
 use crate::crd::Field;
 use crate::json::Json;
 
-/// Bytes of text and steps of work for one template file. The largest public charts use a few percent of it.
+/// Bytes of text and steps of work for one template file.
 const FUEL: usize = 1 << 28;
 const STEP: usize = 256;
 const MAX_ALTERNATIVES: usize = 16;
@@ -98,10 +98,13 @@ impl<'a, 'b> Expander<'a, 'b> {
     }
 
     /// The sketch of a template file, and whether the limits let all of it be seen.
-    pub fn file(&mut self, nodes: &[Node]) -> (String, bool) {
-        self.fuel = FUEL;
+    pub fn file(&mut self, name: &str, nodes: &[Node]) -> (String, bool) {
+        // Notes make no objects, and their checks of values multiply; only a lookup there matters.
+        let is_notes = name.ends_with("NOTES.txt");
+        self.fuel = if is_notes { FUEL / 32 } else { FUEL };
         self.templated_files.clear();
-        (self.template(nodes, Guess::Root), self.fuel > 0)
+        let sketch = self.template(nodes, Guess::Root);
+        if is_notes { (String::new(), true) } else { (sketch, self.fuel > 0) }
     }
 
     /// Runs a template with variables of its own.

@@ -94,7 +94,7 @@ impl<'a> Expander<'a, '_> {
         self.calls.push(name.to_owned());
         let sketch = self.template(nodes, dot.clone());
         self.calls.pop();
-        if repeatable {
+        if repeatable && self.spend(0) {
             self.included.insert(name.to_owned(), sketch.as_str().into());
         }
         sketch

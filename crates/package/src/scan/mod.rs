@@ -94,13 +94,13 @@ impl Scan {
             let scope = Scope { path: member.path.clone(), values: &member.values, files, schema: &schema };
             let mut expander = Expander::new(&scope, &definitions, &mut scan, &mut compared);
             // The first pass learns which values the settings are compared with.
-            templates.iter().for_each(|(_, nodes)| drop(expander.file(nodes)));
+            templates.iter().for_each(|(name, nodes)| drop(expander.file(name, nodes)));
             expander.included.clear();
             expander.scan.unknown_lookup = false;
             for (name, nodes) in templates {
                 let file = member.path.iter().map(|name| format!("charts/{name}/")).collect::<String>() + name;
-                let (sketch, complete) = expander.file(nodes);
-                let mut documents = if name.ends_with("NOTES.txt") { Vec::new() } else { outlines(&sketch) };
+                let (sketch, complete) = expander.file(name, nodes);
+                let mut documents = outlines(&sketch);
                 if documents.iter().any(|outline| outline.opaque) {
                     documents.extend(expander.templated_files.iter().flat_map(|sketch| outlines(sketch)));
                 }

@@ -42,12 +42,22 @@ pub struct Subject {
 }
 
 pub fn outlines(sketch: &str) -> Vec<Outline> {
-    let lines = sketch::lines(sketch);
+    let lines: Vec<Line> = sketch::lines(sketch).into_iter().flat_map(in_block_style).collect();
     let mut outlines = Vec::new();
     for document in lines.split(|line| line.text.starts_with("---")) {
         read_document(document, &mut outlines, true);
     }
     outlines
+}
+
+/// The lines that say in block style what this one says of an object's header in flow style.
+fn in_block_style(line: Line) -> Vec<Line> {
+    let content = line.text.trim_start();
+    let starts = ["{", "- {", "metadata: {", "roleRef: {", "subjects: [", "items: ["];
+    let parsed = starts.iter().any(|start| content.starts_with(start)).then(|| goyaml::to_json(content.as_bytes()));
+    let Some(Ok(value)) = parsed else { return vec![line] };
+    let indented = |text| Line { text: format!("{}{text}", &line.text[..line.indent()]), conditions: line.conditions };
+    sketch::yaml(&value).lines().map(indented).collect()
 }
 
 fn read_document(lines: &[Line], outlines: &mut Vec<Outline>, outermost: bool) {
@@ -109,7 +119,7 @@ fn entry(line: &str) -> Option<(&str, &str)> {
 }
 
 fn scalar(text: &str) -> &str {
-    text.split(" #").next().unwrap_or_default().trim().trim_matches(['"', '\''])
+    text.split(" #").next().unwrap_or_default().trim().trim_end_matches(',').trim_matches(['"', '\''])
 }
 
 fn is_word(text: &str) -> bool {

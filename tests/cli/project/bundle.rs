@@ -1,0 +1,161 @@
+use serde_json::json;
+
+use super::*;
+use crate::harness::assert_contains;
+
+/// The rules of an account in `permissions` or `clusterPermissions`.
+fn rules_of<'a>(csv: &'a Value, section: &str, account: &str) -> &'a Value {
+    let mut entries = items(&csv["spec"]["install"]["spec"][section]);
+    entries.find(|entry| entry["serviceAccountName"] == account).map_or(&Value::Null, |entry| &entry["rules"])
+}
+
+fn manager(csv: &Value) -> &Value {
+    &csv["spec"]["install"]["spec"]["deployments"][0]["spec"]["template"]["spec"]["containers"][0]
+}
+
+fn column<'a>(list: &'a Value, key: &str) -> Vec<&'a Value> {
+    items(list).map(|item| &item[key]).collect()
+}
+
+const OPERATOR: &str = "shop-operator-controller-manager";
+
+#[test]
+fn a_bundle_describes_the_chart() {
+    let project = shop();
+    project.line(&format!("{BUNDLE} --channels stable,fast --replaces 0.9.0 --skip-range <0.9.0")).success();
+    let csv = project.yaml(CSV);
+    let (spec, annotations) = (&csv["spec"], &csv["metadata"]["annotations"]);
+    assert_eq!([&csv["metadata"]["name"], &spec["replaces"]], ["shop-operator.v1.0.0", "shop-operator.v0.9.0"]);
+    assert_eq!([&annotations["olm.skipRange"], &spec["minKubeVersion"]], ["<0.9.0", "1.23.0"]);
+    assert_eq!(spec["maintainers"], json!([{"name": "Shop maintainers", "email": "shop@example.com"}]));
+    assert_eq!(column(&spec["links"], "url"), ["https://shop.example.com"]);
+    let examples: Value = serde_json::from_str(annotations["alm-examples"].as_str().unwrap()).unwrap();
+    assert_eq!(column(&examples, "kind"), ["Shop"]);
+    let images =
+        ["example.com/shop-operator:v1.0.0", "registry.example.com/shop/cache:7", "registry.example.com/shop/web:2.0"];
+    assert_eq!(column(&spec["relatedImages"], "image"), images);
+    assert_eq!(column(&spec["installModes"], "supported"), [true; 4]);
+    assert_eq!(
+        manager(&csv)["env"][0]["valueFrom"]["fieldRef"]["fieldPath"],
+        "metadata.annotations['olm.targetNamespaces']"
+    );
+    assert_eq!(spec["webhookdefinitions"], Value::Null);
+    assert_contains(
+        &project.read("bundle.Dockerfile"),
+        "LABEL operators.operatorframework.io.bundle.channels.v1=stable,fast\n",
+    );
+
+    project.line("generate bundle --version 1.1.0").success();
+    assert_eq!(project.yaml(CSV)["spec"]["replaces"], Value::Null);
+}
+
+#[test]
+fn olm_owns_the_crds_of_the_chart() {
+    let project = shop();
+    project.line(BUNDLE).success();
+    let csv = project.yaml(CSV);
+    let owned = column(&csv["spec"]["customresourcedefinitions"]["owned"], "name");
+    assert_eq!(owned, ["shops.apps.example.com", "orderbook.retail.example.com"]);
+    assert_eq!(
+        project.yaml("bundle/manifests/retail.example.com_orderbook.yaml"),
+        project.yaml("helm-charts/shop/crds/order.yaml")
+    );
+    assert_eq!(column(rules_of(&csv, "clusterPermissions", OPERATOR), "resources"), [&json!(["priorityclasses"])]);
+}
+
+#[test]
+fn an_extra_account_and_its_rules_go_to_olm() {
+    let project = shop();
+    project.line(&format!("{BUNDLE} --extra-service-accounts shop")).success();
+    let csv = project.yaml(CSV);
+    let (handed, kept) = (rules_of(&csv, "permissions", "shop"), rules_of(&csv, "permissions", OPERATOR));
+    assert_eq!(
+        [verbs(handed, "pods/log"), verbs(handed, "securitycontextconstraints.security.openshift.io")],
+        ["get", "use"]
+    );
+    for resource in ["pods/log", "serviceaccounts", "roles.rbac.authorization.k8s.io"] {
+        assert_eq!(verbs(kept, resource), "", "{resource}");
+    }
+    assert_eq!(manager(&csv)["args"][2], "--external-service-accounts=shop");
+    assert_eq!(column(&csv["spec"]["installModes"], "supported"), [true, false, false, false]);
+
+    project.line("generate bundle --extra-service-accounts=").success();
+    assert_eq!(rules_of(&project.yaml(CSV), "permissions", "shop"), &Value::Null);
+}
+
+#[test]
+fn a_fixed_user_is_warned_of_until_an_scc_is_granted() {
+    let project = shop();
+    let warnings = project.line(BUNDLE).stderr;
+    assert_contains(
+        &warnings,
+        "restricted-v2 SCC would refuse the pods of Deployment shop-sample: runAsUser is fixed at 1001",
+    );
+    assert_contains(
+        &warnings,
+        "Pod Security level would refuse the pods of Deployment shop-sample: allowPrivilegeEscalation",
+    );
+    assert!(!project.line("generate bundle --scc shop=anyuid --psp shop=loose").stderr.contains("restricted-v2"));
+    let csv = project.yaml(CSV);
+    assert_eq!(
+        column(rules_of(&csv, "clusterPermissions", "shop"), "resourceNames"),
+        [&json!(["loose"]), &json!(["anyuid"])]
+    );
+    assert_eq!(manager(&csv)["args"][2], "--external-service-accounts=shop");
+}
+
+#[test]
+fn the_webhook_names_the_deployment_however_it_is_turned_on() {
+    let (by_flag, by_config) = (shop(), shop());
+    by_flag.line(&format!("{BUNDLE} --enable-webhook")).success();
+    by_config.edit("config/manager/manager.yaml", "        env:", "        - --enable-webhook\n        env:");
+    by_config.line(BUNDLE).success();
+    let spec = &by_flag.yaml(CSV)["spec"];
+    assert_eq!(*spec, by_config.yaml(CSV)["spec"]);
+    let webhook = &spec["webhookdefinitions"][0];
+    assert_eq!(webhook["deploymentName"], spec["install"]["spec"]["deployments"][0]["name"]);
+    assert_eq!((&webhook["targetPort"], &webhook["rules"][0]["resources"]), (&json!(9443), &json!(["shops"])));
+}
+
+#[test]
+fn bad_settings_are_refused() {
+    let project = shop();
+    for (flags, message) in [
+        ("--version 1.0", "invalid version"),
+        ("--version 0.0.0", "invalid version"),
+        ("--version 1.0.0+Build", "no capital"),
+        ("--image Example.com/Op", "invalid image"),
+        ("--version 1.0.0 --replaces 1.0.0", "older than 1.0.0"),
+        ("--skip-range ^1", "invalid skip range"),
+        ("--channels a=b", "invalid channel"),
+        ("--scc anyuid", "expected SERVICE-ACCOUNT=NAME"),
+        ("--extra-service-accounts shoq", "the samples make {\"shop\"}"),
+    ] {
+        project.refuses(|it| it.line(&format!("generate bundle {flags}")), message);
+    }
+    project.refuses(|it| it.line("generate catalog"), "run `generate bundle` first");
+    empty_project().refuses(|it| it.line(BUNDLE), "no kind yet");
+}
+
+#[test]
+fn the_catalog_keeps_earlier_bundles_under_one_head() {
+    let project = shop();
+    for command in [BUNDLE, "generate bundle --version 1.10.0", "generate bundle --version 1.2.0"] {
+        project.line(command).success();
+        project.line("generate catalog --namespace tools").success();
+    }
+    let blobs = Value::from(parse(&project.read("catalog/shop-operator/catalog.yaml")));
+    assert_eq!(column(&blobs, "schema"), ["olm.package", "olm.channel", "olm.bundle", "olm.bundle", "olm.bundle"]);
+    let entries = json!([
+        {"name": "shop-operator.v1.0.0"},
+        {"name": "shop-operator.v1.2.0"},
+        {"name": "shop-operator.v1.10.0", "replaces": "shop-operator.v1.0.0", "skips": ["shop-operator.v1.2.0"]},
+    ]);
+    assert_eq!(blobs[1]["entries"], entries);
+    assert_eq!(blobs[4]["image"], "example.com/shop-operator-bundle:v1.2.0");
+    let objects = Value::from(parse(&project.read("dist/olm.yaml")));
+    assert_eq!(column(&objects, "kind"), ["Namespace", "CatalogSource", "OperatorGroup", "Subscription"]);
+    let subscription =
+        json!({"name": "shop-operator", "channel": "stable", "source": "shop-operator", "sourceNamespace": "tools"});
+    assert_eq!(objects[3]["spec"], subscription);
+}
