@@ -86,23 +86,33 @@ impl Object for Time {
             "Sub" => Function::new(|this: This, other: This| Duration(this.since(&other))),
             "Add" => Function::new(|this: This, change: Value| nanoseconds(change).map(|nanos| this.plus(nanos))),
             "AddDate" => Function::new(add_date),
-            "Truncate" => {
-                Function::new(|this: This, step: Value| nanoseconds(step).map(|step| this.plus(-this.excess(step))))
-            }
+            "Truncate" => Function::new(|this: This, step: Value| {
+                nanoseconds(step).map(|step| on_wall_clock(&this, -this.excess(step)))
+            }),
             "Round" => Function::new(|this: This, step: Value| {
-                nanoseconds(step).map(|step| this.plus(rounded(this.excess(step), step) - this.excess(step)))
+                nanoseconds(step).map(|step| on_wall_clock(&this, rounded(this.excess(step), step) - this.excess(step)))
             }),
             _ => return None,
         })
     }
 
     fn string(&self) -> Result<Option<Str>> {
-        Ok(Some(self.format(DEFAULT_LAYOUT).into()))
+        let mut text = self.format(DEFAULT_LAYOUT);
+        if let Some(nanos) = self.monotonic {
+            let sign = if nanos < 0 { '-' } else { '+' };
+            text.extend(format!(" m={sign}{}.{:09}", (nanos / SECOND).abs(), (nanos % SECOND).abs()).bytes());
+        }
+        Ok(Some(text.into()))
     }
 
     fn json(&self) -> Result<JsonForm> {
         Ok(JsonForm::Value(self.format(RFC_3339).into()))
     }
+}
+
+/// The time so much later, without its monotonic reading.
+fn on_wall_clock(time: &Time, nanos: i64) -> Time {
+    Time { monotonic: None, ..time.plus(nanos) }
 }
 
 fn add_date(time: Rc<Time>, years: i64, months: i64, days: i64) -> Result<Time> {

@@ -4,6 +4,9 @@ mod format;
 mod layout;
 mod parse;
 
+use std::sync::LazyLock;
+use std::time::Instant;
+
 use jiff::Timestamp;
 use jiff::tz::{TimeZone, TimeZoneOffsetInfo};
 
@@ -85,6 +88,8 @@ pub struct Time {
     pub unix: i64,
     pub nanosecond: i64,
     pub zone: Zone,
+    /// Nanoseconds on the process's own clock, which Go keeps with a time that came from `now` and prints after it.
+    pub monotonic: Option<i64>,
 }
 
 /// A reading of calendar and clock. Going to a [`Time`], fields out of range carry over.
@@ -138,24 +143,25 @@ impl Civil {
     pub fn in_zone(&self, zone: Zone) -> Time {
         let wall = self.days().wrapping_mul(DAY).wrapping_add(self.hour * 3600 + self.minute * 60 + self.second);
         let guess = wall.wrapping_sub(zone.at(wall).1);
-        Time { unix: wall.wrapping_sub(zone.at(guess).1), nanosecond: self.nanosecond, zone }
+        Time { unix: wall.wrapping_sub(zone.at(guess).1), nanosecond: self.nanosecond, zone, monotonic: None }
     }
 }
 
 impl Time {
-    pub const ZERO: Time = Time { unix: ZERO_UNIX, nanosecond: 0, zone: Zone::Utc };
+    pub const ZERO: Time = Time { unix: ZERO_UNIX, nanosecond: 0, zone: Zone::Utc, monotonic: None };
 
     pub fn now() -> Time {
-        let now = Timestamp::now();
-        Time { unix: now.as_second(), nanosecond: now.subsec_nanosecond().into(), zone: Zone::Local }
+        static START: LazyLock<Instant> = LazyLock::new(Instant::now);
+        let (now, monotonic) = (Timestamp::now(), START.elapsed().as_nanos().try_into().ok());
+        Time { unix: now.as_second(), nanosecond: now.subsec_nanosecond().into(), zone: Zone::Local, monotonic }
     }
 
     pub fn from_unix(unix: i64) -> Time {
-        Time { unix, nanosecond: 0, zone: Zone::Local }
+        Time { unix, nanosecond: 0, zone: Zone::Local, monotonic: None }
     }
 
     pub fn with_zone(&self, zone: Zone) -> Time {
-        Time { zone, ..*self }
+        Time { zone, monotonic: None, ..*self }
     }
 
     pub fn civil(&self) -> Civil {
@@ -169,7 +175,8 @@ impl Time {
     pub fn plus(&self, nanos: i64) -> Time {
         let total = self.unix_nanos() + i128::from(nanos);
         let (unix, nanosecond) = (total.div_euclid(SECOND.into()), total.rem_euclid(SECOND.into()));
-        Time { unix: unix as i64, nanosecond: nanosecond as i64, zone: self.zone.clone() }
+        let monotonic = self.monotonic.and_then(|reading| reading.checked_add(nanos));
+        Time { unix: unix as i64, nanosecond: nanosecond as i64, zone: self.zone.clone(), monotonic }
     }
 
     /// Nanoseconds from `earlier` to this time, or the nearest number that fits.
