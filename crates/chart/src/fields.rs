@@ -50,8 +50,15 @@ impl FieldError {
 pub(crate) fn decode<T>(text: &[u8], read: fn(Node) -> Result<T, FieldError>) -> Result<T, FieldError> {
     match Document::parse(text) {
         Ok(document) => read(document.root()),
-        Err(error) => Err(FieldError { line: error.line(), path: String::new(), problem: error.cause().to_owned() }),
+        Err(error) => Err(FieldError { line: error.line(), path: String::new(), problem: yaml_problem(text, &error) }),
     }
+}
+
+/// The parser's message, which names no tab even where one is the cause.
+pub(crate) fn yaml_problem(text: &[u8], error: &goyaml::Error) -> String {
+    let line = error.line().and_then(|line| text.split(|byte| *byte == b'\n').nth(line.checked_sub(1)?));
+    let has_tab = line.is_some_and(|line| line.iter().find(|byte| **byte != b' ') == Some(&b'\t'));
+    format!("{}{}", error.cause(), if has_tab { "; indent with spaces, not tabs" } else { "" })
 }
 
 pub(crate) struct Fields<'d>(Vec<(Cow<'d, str>, Node<'d>)>);

@@ -2,6 +2,7 @@
 
 use goyaml::Head;
 
+use crate::fields::yaml_problem;
 use crate::{Document, Hook, Rendered, install_rank};
 
 const HOOK_EVENTS: [&str; 9] = [
@@ -67,7 +68,7 @@ impl Rendered {
         for text in split_documents(output) {
             let head = Head::parse(text.as_bytes()).map_err(|error| {
                 let first_line = line_at(text.as_ptr().addr() - output.as_ptr().addr());
-                invalid(Some(first_line + error.line().unwrap_or(1) - 1), error.cause().to_owned())
+                invalid(Some(first_line + error.line().unwrap_or(1) - 1), yaml_problem(text.as_bytes(), &error))
             })?;
             if head.annotations.contains_key("helm.sh/hook") {
                 self.hooks.extend(hook(head, path, text));

@@ -77,3 +77,10 @@ fn a_faulty_values_file_is_named_with_its_line() {
     assert_contains(&assert_fails_as_helm(&scratch, &["app", "-f", "mine.yaml"]), "Error: mine.yaml:2: ");
     assert_contains(&assert_fails_as_helm(&scratch, &["app", "-f", "absent.yaml"]), "cannot read absent.yaml");
 }
+
+#[test]
+fn a_tab_in_the_indentation_is_named() {
+    for file in ["values.yaml", "templates/a.yaml"] {
+        assert_contains(&assert_fails_as_helm(&chart(&[(file, "a:\n\tb: 1")]), &["app"]), "not tabs");
+    }
+}
