@@ -1,13 +1,20 @@
 //! Runs any Helm chart as a Kubernetes operator.
 
+mod annotations;
 mod cli;
-#[allow(dead_code, unused_imports)]
+mod cluster;
+mod controller;
+mod digest;
+mod duration;
 mod metrics;
 #[allow(dead_code)]
 mod package;
+mod redact;
+mod release;
+mod render;
 mod sandbox;
-#[allow(dead_code)]
 mod server;
+mod watches;
 
 fn main() -> std::process::ExitCode {
     cli::main()

@@ -1,6 +1,8 @@
 //! The command line: one module per command, and the only place that prints.
 
 mod project;
+mod resources;
+mod run;
 mod sandbox;
 mod signals;
 mod template;
@@ -31,9 +33,11 @@ enum Command {
     Update(project::update::Command),
     /// Write the project's bundle, catalog or plain manifests
     Generate(project::generate::Args),
+    /// Run the operator
+    Run(Box<run::Args>),
     /// Start a throwaway Kubernetes control plane on loopback
     Sandbox(sandbox::Args),
-    /// Render a chart as `helm template` does
+    /// Render a chart as `helm template` does, or what the operator makes of a resource
     Template(Box<template::Args>),
     /// Print the version
     Version(version::Args),
@@ -46,6 +50,7 @@ pub fn main() -> ExitCode {
         Command::Create(command) => project::create::run(command),
         Command::Update(command) => project::update::run(command),
         Command::Generate(args) => project::generate::run(args),
+        Command::Run(args) => run::run(*args),
         Command::Sandbox(args) => sandbox::run(args),
         Command::Template(args) => template::run(*args),
         Command::Version(args) => version::run(args),

@@ -12,6 +12,7 @@ use anyhow::{Context, bail, ensure};
 use tokio::sync::oneshot;
 
 use super::signals::Signals;
+use super::template::on_render_thread;
 use crate::controller::Operator;
 use crate::metrics::Metrics;
 use crate::server::election::Candidate;
@@ -56,7 +57,8 @@ async fn start(args: &Args) -> anyhow::Result<(Arc<Operator>, Option<Candidate>,
         "--metrics-require-rbac needs --metrics-secure, or tokens would travel in the clear"
     );
     let lease = args.leader_elect.then(|| lease(args)).transpose()?;
-    let watches = watches::load(&args.watches_file)?;
+    let watches =
+        on_render_thread(|| Ok(watches::load(&args.watches_file, &mut |warning| tracing::warn!("{warning}"))?))?;
     let client = cluster::connect(args.kubeconfig.as_deref(), args.context.as_deref()).await?;
     let metrics = Metrics::default();
     let operator = Operator::new(client.clone(), watches, settings, metrics.clone());

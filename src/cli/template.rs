@@ -4,22 +4,43 @@ mod helm_flags;
 mod output;
 mod values;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::rc::Rc;
 
 use anyhow::anyhow;
 use chart::{Chart, Offline, Options, Rendered, Request};
 
+use super::resources::{self, WatchFlags};
+use crate::cluster::object::Fields;
+use crate::render::Task;
 pub use output::OutputFlags;
 use values::ValueFlags;
 
+const USAGE: &str = "helm-operator template [OPTIONS] [NAME] CHART
+       helm-operator template [OPTIONS] --cr FILE";
+const EXAMPLES: &str = "Examples:
+  helm-operator template shop ./helm-charts/shop -f values.yaml --set replicas=2
+  helm-operator template --cr config/samples/shop.yaml";
+/// A resource's name and values are its own.
+const NOT_WITH_RESOURCE: [&str; 9] = [
+    "name_and_chart",
+    "name_template",
+    "files",
+    "set",
+    "set_string",
+    "set_json",
+    "set_file",
+    "set_literal",
+    "skip_schema_validation",
+];
+
 #[derive(clap::Args)]
-#[command(override_usage = "helm-operator template [OPTIONS] [NAME] CHART", args_override_self = true)]
+#[command(override_usage = USAGE, after_help = EXAMPLES, args_override_self = true)]
 #[command(args = helm_flags::without_effect(), mut_args = helm_flags::allow_boolean_value)]
 pub struct Args {
     /// The release's name, which may be left out, and the chart's folder or archive
-    #[arg(value_name = "[NAME] CHART", required = true, num_args = 1, action = clap::ArgAction::Append)]
+    #[arg(value_name = "[NAME] CHART", required_unless_present = "cr", num_args = 1, action = clap::ArgAction::Append)]
     name_and_chart: Vec<String>,
 
     /// A template that gives the release's name, in place of NAME
@@ -50,6 +71,13 @@ pub struct Args {
     #[arg(long)]
     debug: bool,
 
+    /// Render what the operator would install for the custom resources in this file, or - for standard input
+    #[arg(long, value_name = "FILE", conflicts_with_all = NOT_WITH_RESOURCE, help_heading = "Custom resources")]
+    cr: Option<PathBuf>,
+
+    #[command(flatten, next_help_heading = "Custom resources")]
+    watches: WatchFlags,
+
     #[command(flatten, next_help_heading = "Values")]
     values: ValueFlags,
 
@@ -58,8 +86,26 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
-    on_render_thread(|| render_chart(&args))?;
+    on_render_thread(|| args.cr.as_ref().map_or_else(|| render_chart(&args), |file| render_resources(&args, file)))?;
     Ok(ExitCode::SUCCESS)
+}
+
+impl Args {
+    fn namespace(&self) -> &str {
+        self.namespace.as_deref().filter(|namespace| !namespace.is_empty()).unwrap_or("default")
+    }
+}
+
+fn render_resources(args: &Args, file: &Path) -> anyhow::Result<()> {
+    let recipes = args.watches.load()?;
+    let cluster = Offline::new(args.kube_version.as_deref(), &args.api_versions)?;
+    for resource in resources::read(file)? {
+        let recipe = args.watches.recipe_for(&recipes, &resource)?;
+        let adjust = |task| Task { is_upgrade: args.is_upgrade, ..task };
+        let (values, rendered) = resources::render_offline(&recipe, &resource, args.namespace(), &cluster, adjust)?;
+        args.output.print(resource.name(), &recipe.crd_files(&values.map)?, &rendered)?;
+    }
+    Ok(())
 }
 
 /// Runs `work` on a thread with the stack that rendering needs.
@@ -84,7 +130,7 @@ fn render_chart(args: &Args) -> anyhow::Result<()> {
     };
     let request = Request {
         name,
-        namespace: args.namespace.as_deref().filter(|namespace| !namespace.is_empty()).unwrap_or("default"),
+        namespace: args.namespace(),
         revision: 1,
         is_upgrade: args.is_upgrade,
         stable: false,

@@ -6,7 +6,9 @@ use std::time::Duration;
 use clap::{Arg, ArgAction};
 
 use super::logs;
+use crate::annotations::parse_switch;
 use crate::controller::Settings;
+use crate::duration;
 use crate::server::listen::Address;
 
 #[derive(clap::Args)]
@@ -31,7 +33,7 @@ pub struct Args {
     pub context: Option<String>,
 
     /// How often a resource is looked at when nothing has changed; 0 for never
-    #[arg(long, value_name = "DURATION", default_value = "1m", value_parser = duration)]
+    #[arg(long, value_name = "DURATION", default_value = "1m", value_parser = duration::parse)]
     reconcile_period: Duration,
     /// How many resources of one kind are reconciled at once
     #[arg(long, value_name = "N", default_value_t = 8)]
@@ -40,7 +42,7 @@ pub struct Args {
     #[arg(long, value_name = "N", default_value_t = 10)]
     max_history: usize,
     /// How long one hook may take
-    #[arg(long, value_name = "DURATION", default_value = "5m", value_parser = duration)]
+    #[arg(long, value_name = "DURATION", default_value = "5m", value_parser = duration::parse)]
     hook_timeout: Duration,
     /// Service accounts that something else provides, such as OLM, separated by commas
     #[arg(long, value_name = "NAMES", default_value = "", hide_default_value = true)]
@@ -107,24 +109,14 @@ fn go_switch(arg: Arg) -> Arg {
     if !matches!(arg.get_action(), ArgAction::SetTrue) {
         return arg;
     }
-    let parse = |text: &str| match text {
-        "1" | "t" | "T" | "true" | "True" | "TRUE" => Ok(true),
-        "0" | "f" | "F" | "false" | "False" | "FALSE" => Ok(false),
-        _ => Err("expected true or false"),
-    };
     arg.action(ArgAction::Set)
         .num_args(0..=1)
         .require_equals(true)
         .value_name("BOOL")
-        .value_parser(parse)
+        .value_parser(parse_switch)
         .default_missing_value("true")
         .default_value("false")
         .hide_default_value(true)
-}
-
-fn duration(text: &str) -> Result<Duration, String> {
-    let nanoseconds = sprig::duration::parse(text).map_err(|_| "expected a duration such as 90s or 1h30m")?;
-    u64::try_from(nanoseconds).map(Duration::from_nanos).map_err(|_| "must not be negative".into())
 }
 
 /// The distinct names of a comma list, sorted.

@@ -1,0 +1,107 @@
+//! watches.yaml and files of custom resources, as the commands read them.
+
+use std::io::{self, Read, Write};
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+use std::sync::Arc;
+
+use anyhow::{Context, anyhow, ensure};
+use chart::{Offline, Rendered};
+use serde_json::Value;
+
+use super::template::on_render_thread;
+use crate::annotations::Annotations;
+use crate::cluster::object::Fields;
+use crate::render::values::Values;
+use crate::render::{Recipe, Task};
+use crate::watches;
+
+#[derive(clap::Args)]
+pub struct WatchFlags {
+    /// The kinds of the operator, and the chart or role of each
+    #[arg(long, value_name = "FILE", default_value = "./watches.yaml")]
+    pub watches_file: PathBuf,
+
+    /// As for `run`: service accounts that something else provides, separated by commas
+    #[arg(long, value_name = "NAMES", value_delimiter = ',')]
+    external_service_accounts: Vec<String>,
+}
+
+impl WatchFlags {
+    pub fn load(&self) -> anyhow::Result<Vec<Arc<Recipe>>> {
+        let mut accounts = self.external_service_accounts.clone();
+        accounts.sort();
+        accounts.dedup();
+        on_render_thread(|| {
+            let watches = watches::load(&self.watches_file, &mut |warning| warn(&warning))?;
+            Ok(watches.into_iter().map(|watch| Arc::new(Recipe::new(watch, &accounts))).collect())
+        })
+    }
+
+    /// The watch of the resource's kind; among several, the first whose selector matches.
+    pub fn recipe_for(&self, recipes: &[Arc<Recipe>], resource: &Value) -> anyhow::Result<Arc<Recipe>> {
+        let of_kind = || recipes.iter().filter(|recipe| recipe.watch.is_for(resource));
+        let recipe = of_kind().find(|recipe| recipe.watch.selects(resource)).or(of_kind().next()).cloned();
+        let (kind, api_version) = (resource.text("/kind"), resource.text("/apiVersion"));
+        let recipe = recipe
+            .with_context(|| format!("{} has no watch for {kind} in {api_version}", self.watches_file.display()))?;
+        if !recipe.watch.selects(resource) {
+            warn(&format!(
+                "{kind} {} does not match its watch's selector, so the operator ignores it",
+                resource.name()
+            ));
+        }
+        Ok(recipe)
+    }
+}
+
+pub fn warn(warning: &str) {
+    let _ = writeln!(io::stderr(), "Warning: {warning}");
+}
+
+/// Every resource of a YAML or JSON file, or of standard input for `-`, with the items of a List in its place.
+pub fn read(path: &Path) -> anyhow::Result<Vec<Value>> {
+    let name = path.display();
+    let mut text = Vec::new();
+    let read = if path == "-" { io::stdin().read_to_end(&mut text).map(|_| text) } else { std::fs::read(path) };
+    let text = read.with_context(|| format!("cannot read {name}"))?;
+    let documents = goyaml::documents_to_json(&text).with_context(|| name.to_string())?;
+    let flatten =
+        |document: Value| if document["kind"] == "List" { document.items("/items").to_vec() } else { vec![document] };
+    let resources: Vec<Value> = documents.into_iter().flat_map(flatten).collect();
+    ensure!(!resources.is_empty(), "{name} holds no resource");
+    for (resource, number) in resources.iter().zip(1..) {
+        for field in ["/apiVersion", "/kind", "/metadata/name"] {
+            ensure!(
+                !resource.text(field).is_empty(),
+                "{name}: resource {number} has no {}",
+                field[1..].replace('/', ".")
+            );
+        }
+    }
+    Ok(resources)
+}
+
+/// What an install of the resource renders with no cluster. `namespace` is for a resource that names none.
+///
+/// The thread needs a stack of [`chart::STACK_SIZE`].
+pub fn render_offline(
+    recipe: &Recipe,
+    resource: &Value,
+    namespace: &str,
+    cluster: &Offline,
+    adjust: impl FnOnce(Task) -> Task,
+) -> anyhow::Result<(Values, Rendered)> {
+    let about = || format!("{} {}", resource.text("/kind"), resource.name());
+    if !Annotations::of(resource).values_from.is_empty() {
+        warn(&format!("{}: its values-from annotation is left out, for no cluster is read", about()));
+    }
+    let named = Some(resource.namespace()).filter(|named| !named.is_empty());
+    let namespace = named.or(recipe.watch.target_namespace.as_deref()).unwrap_or(namespace).to_owned();
+    let rendered = recipe.values(resource, Vec::new()).and_then(|values| {
+        let (identity, map) = (recipe.identity(resource), values.map.clone());
+        let task = Task { identity, namespace, values: map, revision: 1, is_upgrade: false, stable: false };
+        Ok((values, recipe.render(adjust(task), Rc::new(cluster.clone()))?.0))
+    });
+    rendered.map_err(|error| anyhow!(error.report())).with_context(about)
+}

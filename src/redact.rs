@@ -1,0 +1,133 @@
+//! Keeping the values of Secrets and overrides out of status, Events and logs.
+
+use std::collections::BTreeSet;
+use std::sync::{Mutex, PoisonError};
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use serde_json::Value;
+
+pub const REDACTED: &str = "REDACTED";
+
+/// Shorter values, such as `1` or `no`, stand in every manifest and hide nothing.
+const SHORTEST: usize = 4;
+/// Shorter values are replaced as whole words only, so that a user name `redis` leaves `redis-master` alone.
+const SHORTEST_INSIDE_WORDS: usize = 8;
+/// A line of a longer value counts by itself from this length, if it has no spaces: a line of a PEM key, say.
+const SHORTEST_LINE: usize = 16;
+
+/// The sensitive values met while working on one resource.
+#[derive(Default)]
+pub struct Redactor {
+    values: Mutex<BTreeSet<String>>,
+}
+
+impl Redactor {
+    pub fn add_text(&self, text: &str) {
+        let trimmed = text.trim();
+        if trimmed.len() < SHORTEST || matches!(trimmed, "true" | "false" | "null") {
+            return;
+        }
+        let lines = trimmed.lines().map(str::trim).filter(|line| line.len() >= SHORTEST_LINE && !line.contains(' '));
+        let quoted = Value::from(trimmed).to_string();
+        let forms = [trimmed.to_owned(), BASE64_STANDARD.encode(text), quoted[1..quoted.len() - 1].to_owned()];
+        self.values.lock().unwrap_or_else(PoisonError::into_inner).extend(lines.map(str::to_owned).chain(forms));
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.values.lock().unwrap_or_else(PoisonError::into_inner).is_empty()
+    }
+
+    /// Adds every string and number in `values`.
+    pub fn add_leaves(&self, values: &Value) {
+        match values {
+            Value::String(text) => self.add_text(text),
+            Value::Number(number) => self.add_text(&number.to_string()),
+            Value::Array(items) => items.iter().for_each(|item| self.add_leaves(item)),
+            Value::Object(map) => map.values().for_each(|value| self.add_leaves(value)),
+            Value::Null | Value::Bool(_) => {}
+        }
+    }
+
+    pub fn add_secret(&self, secret: &Value) {
+        self.add_leaves(&secret["stringData"]);
+        for encoded in secret["data"].as_object().into_iter().flat_map(|data| data.values()) {
+            match BASE64_STANDARD.decode(encoded.as_str().unwrap_or_default()).map(String::from_utf8) {
+                Ok(Ok(text)) => self.add_text(&text),
+                _ => self.add_leaves(encoded),
+            }
+        }
+    }
+
+    pub fn scrub(&self, text: &str) -> String {
+        let values = self.values.lock().unwrap_or_else(PoisonError::into_inner);
+        let is_word = |c: char| c.is_alphanumeric() || matches!(c, '-' | '_');
+        let mut spans: Vec<(usize, usize)> = Vec::new();
+        for value in values.iter() {
+            let found = text.match_indices(value.as_str()).map(|(start, _)| (start, start + value.len()));
+            spans.extend(found.filter(|&(start, end)| {
+                value.len() >= SHORTEST_INSIDE_WORDS
+                    || !(text[..start].ends_with(is_word) || text[end..].starts_with(is_word))
+            }));
+        }
+        spans.sort_unstable();
+        let (mut scrubbed, mut done) = (String::with_capacity(text.len()), 0);
+        for (start, end) in spans {
+            if start >= done {
+                scrubbed.push_str(&text[done..start]);
+                scrubbed.push_str(REDACTED);
+            }
+            done = done.max(end);
+        }
+        scrubbed + &text[done..]
+    }
+
+    /// Scrubs every string in `value`.
+    pub fn scrub_leaves(&self, value: &mut Value) {
+        match value {
+            Value::String(text) => *text = self.scrub(text),
+            Value::Array(items) => items.iter_mut().for_each(|item| self.scrub_leaves(item)),
+            Value::Object(map) => map.values_mut().for_each(|value| self.scrub_leaves(value)),
+            _ => {}
+        }
+    }
+}
+
+pub fn is_secret(object: &Value) -> bool {
+    object["kind"] == "Secret" && object["apiVersion"] == "v1"
+}
+
+/// Replaces the values of a Secret, or of the Secrets in a List, and says whether there was one.
+pub fn mask_secrets(object: &mut Value) -> bool {
+    if let Some(Value::Array(items)) = object.get_mut("items") {
+        return items.iter_mut().map(mask_secrets).filter(|masked| *masked).count() > 0;
+    }
+    if !is_secret(object) {
+        return false;
+    }
+    for field in ["data", "stringData"] {
+        match object.get_mut(field) {
+            Some(Value::Object(entries)) => entries.values_mut().for_each(|value| *value = REDACTED.into()),
+            Some(Value::Null) | None => {}
+            Some(other) => *other = REDACTED.into(),
+        }
+    }
+    true
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn scrubs_plain_encoded_and_overlapping_values() {
+        let redactor = Redactor::default();
+        redactor.add_secret(&json!({"data": {"a": "aHVudGVyMjAwMA=="}, "stringData": {"b": "redis", "c": "1"}}));
+        redactor.add_text("2000-and-more");
+        assert_eq!(
+            redactor.scrub("xhunter2000-and-more aHVudGVyMjAwMA== redis redis-master 1"),
+            "xREDACTED REDACTED REDACTED redis-master 1"
+        );
+    }
+}

@@ -1,0 +1,136 @@
+//! Helm's record of one revision.
+
+use std::fmt;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use super::codec::StoredChart;
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Status {
+    Deployed,
+    Superseded,
+    Failed,
+    Uninstalling,
+    Uninstalled,
+    PendingInstall,
+    PendingUpgrade,
+    PendingRollback,
+    #[default]
+    #[serde(other)]
+    Unknown,
+}
+
+impl Status {
+    pub fn parse(label: &str) -> Self {
+        serde_json::from_value(label.into()).unwrap_or_default()
+    }
+
+    pub fn is_pending(self) -> bool {
+        matches!(self, Self::PendingInstall | Self::PendingUpgrade | Self::PendingRollback)
+    }
+}
+
+impl fmt::Display for Status {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Record {
+    pub name: String,
+    pub info: Info,
+    /// The codec reads and writes this member by itself.
+    #[serde(skip)]
+    pub chart: Arc<StoredChart>,
+    #[serde(skip_serializing_if = "Map::is_empty")]
+    pub config: Map<String, Value>,
+    pub manifest: String,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub hooks: Vec<Hook>,
+    pub version: u32,
+    pub namespace: String,
+    /// Helm 4 notes here whether it applied on the server's side.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub apply_method: Option<String>,
+    /// Where the bulk of a record that is too large for one Secret is stored.
+    #[serde(skip)]
+    pub(super) parts: Option<super::codec::Parts>,
+}
+
+/// Times are RFC 3339, or empty for "not yet".
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Info {
+    pub first_deployed: String,
+    pub last_deployed: String,
+    pub deleted: String,
+    pub description: String,
+    pub status: Status,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub notes: String,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Hook {
+    pub name: String,
+    pub kind: String,
+    pub path: String,
+    pub manifest: String,
+    pub events: Vec<String>,
+    pub last_run: HookRun,
+    pub weight: i64,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub delete_policies: Vec<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub output_log_policies: Vec<String>,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct HookRun {
+    pub started_at: String,
+    pub completed_at: String,
+    pub phase: String,
+}
+
+impl From<chart::Hook> for Hook {
+    fn from(hook: chart::Hook) -> Self {
+        let chart::Hook { name, kind, path, manifest, events, weight, delete_policies, output_log_policies } = hook;
+        let last_run = HookRun::default();
+        Self { name, kind, path, manifest, events, last_run, weight, delete_policies, output_log_policies }
+    }
+}
+
+impl Record {
+    /// A record that has yet to be given its name, number and status.
+    pub fn new(chart: Arc<StoredChart>, config: Map<String, Value>, rendered: chart::Rendered) -> Self {
+        Self {
+            chart,
+            config,
+            manifest: rendered.manifest(),
+            hooks: rendered.hooks.into_iter().map(Hook::from).collect(),
+            info: Info { notes: rendered.notes, ..Info::default() },
+            ..Self::default()
+        }
+    }
+
+    /// A digest of the manifest and the hooks.
+    pub fn shape(&self) -> String {
+        shape(&self.manifest, self.hooks.iter().map(|hook| hook.manifest.as_str()))
+    }
+}
+
+pub fn shape<'a>(manifest: &'a str, hooks: impl Iterator<Item = &'a str>) -> String {
+    crate::digest::of(&hooks.chain([manifest]).collect::<Vec<_>>())
+}
+
+pub fn now() -> String {
+    jiff::Timestamp::now().to_string()
+}

@@ -1,0 +1,275 @@
+//! Revisions as Helm's release Secrets.
+
+use std::sync::Arc;
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use serde_json::{Value, json};
+
+use super::codec::{self, Encoded, Parts, SECRET_LIMIT, StoredChart};
+use super::history::{History, Revision};
+use super::marks::{self, Marks};
+use super::record::{Record, Status};
+use crate::cluster::api::{Api, ApiError, Effect};
+use crate::cluster::kind::Kind;
+use crate::cluster::object::{Fields, Target, map_at};
+use crate::cluster::ownership::Owner;
+
+/// Selects every release Secret.
+pub const SELECTOR: &str = "owner=helm";
+/// On a revision that has parts, and on each of them: the revision's number.
+const PARTS_LABEL: &str = "helm.sdk.operatorframework.io/parts";
+/// Helm's limit, which leaves room for suffixes within a label's 63 characters.
+pub const NAME_LIMIT: usize = 53;
+
+#[derive(Debug, thiserror::Error)]
+pub enum StoreError {
+    #[error("cannot list the release's Secrets: {0}")]
+    List(ApiError),
+    #[error("cannot {verb} the release Secret {secret}: {cause}")]
+    Request { verb: &'static str, secret: String, cause: ApiError },
+    #[error("the release Secret {secret} is damaged: {cause}")]
+    Damaged { secret: String, cause: String },
+    #[error("the release has no revision {0}")]
+    NoSuchRevision(u32),
+}
+
+pub fn secret_kind() -> Arc<Kind> {
+    Arc::new(Kind::builtin("v1", "Secret", "secrets"))
+}
+
+pub struct Store<'a> {
+    api: &'a Api,
+    owner: &'a Owner,
+    own_chart: Arc<StoredChart>,
+    pub history: History,
+    /// Records read or written so far.
+    records: Vec<Arc<Record>>,
+}
+
+impl<'a> Store<'a> {
+    /// A store whose history is empty until [`Self::list`] has run.
+    pub fn new(api: &'a Api, owner: &'a Owner, own_chart: Arc<StoredChart>) -> Self {
+        Self { api, owner, own_chart, history: History::default(), records: Vec::new() }
+    }
+
+    pub(super) fn api(&self) -> &Api {
+        self.api
+    }
+
+    pub async fn list(&mut self) -> Result<(), StoreError> {
+        let name = self.owner.release_name();
+        // No release has such a name, and it would not be a valid selector.
+        if name.len() > NAME_LIMIT {
+            return Ok(());
+        }
+        let mut list = self.list_secrets(&format!("{SELECTOR},name={name}")).await?;
+        let Value::Array(secrets) = list["items"].take() else { return Ok(()) };
+        let mut revisions: Vec<_> =
+            secrets.into_iter().filter_map(|secret| Revision::read(secret, self.owner)).collect();
+        revisions.sort_by_key(|revision| revision.number);
+        self.history = History { revisions, version: list.version() };
+        self.records.clear();
+        Ok(())
+    }
+
+    pub async fn load(&mut self, number: u32) -> Result<Arc<Record>, StoreError> {
+        if let Some(record) = self.records.iter().find(|record| record.version == number) {
+            return Ok(record.clone());
+        }
+        let secret = self.history.get(number).ok_or(StoreError::NoSuchRevision(number))?.secret.name().to_owned();
+        let damaged =
+            |cause: &dyn std::fmt::Display| StoreError::Damaged { secret: secret.clone(), cause: cause.to_string() };
+        let gzipped = BASE64_STANDARD.decode(self.read(&secret, "/data/release").await?).map_err(|e| damaged(&e))?;
+        let mut record = codec::decode(&gzipped, &self.own_chart).map_err(|e| damaged(&e))?;
+        if let Some(parts) = Parts::of(&record) {
+            let mut gzipped = Vec::new();
+            for part in parts.names() {
+                gzipped.extend(self.read(&part, "/data/part").await?);
+            }
+            let mut whole = codec::decode(&gzipped, &self.own_chart).map_err(|e| damaged(&e))?;
+            record.info.notes = std::mem::take(&mut whole.info.notes);
+            record = Record { info: record.info, parts: Some(parts), ..whole };
+        }
+        record.version = number;
+        let record = Arc::new(record);
+        self.records.push(record.clone());
+        Ok(record)
+    }
+
+    /// Creates the record's revision or replaces it, provided nobody else has written it since it was listed.
+    pub async fn save(&mut self, mut record: Record, marks: Option<Marks>) -> Result<Arc<Record>, StoreError> {
+        let name = format!("sh.helm.release.v1.{}.v{}", self.owner.release_name(), record.version);
+        let existing = self.history.get(record.version).map(|revision| revision.secret["metadata"].clone());
+        let time_label = if existing.is_some() { "modifiedAt" } else { "createdAt" };
+        let mut secret = json!({"apiVersion": "v1", "kind": "Secret", "type": "helm.sh/release.v1"});
+        secret["metadata"] = existing.unwrap_or_else(|| json!({"name": name}));
+        secret["data"] = json!({"release": BASE64_STANDARD.encode(self.encode(&name, &mut record).await?)});
+        let labels = [
+            ("name", record.name.clone()),
+            ("owner", "helm".to_owned()),
+            ("status", record.info.status.to_string()),
+            ("version", record.version.to_string()),
+            (time_label, jiff::Timestamp::now().as_second().to_string()),
+        ];
+        let parts = record.parts.as_ref().map(|_| (PARTS_LABEL, record.version.to_string()));
+        let labels = labels.into_iter().chain(parts).map(|(key, value)| (key.to_owned(), value.into()));
+        map_at(&mut secret, &["metadata", "labels"]).extend(labels);
+        if let Some(marks) = marks {
+            self.annotate(&mut secret, marks);
+        }
+        let written = self.write(secret, Write::Whole).await?;
+        self.note(written);
+        self.records.retain(|other| other.version != record.version);
+        let record = Arc::new(record);
+        self.records.push(record.clone());
+        Ok(record)
+    }
+
+    /// Changes a revision's status, and with `description` its description.
+    pub async fn set_status(
+        &mut self,
+        number: u32,
+        status: Status,
+        description: Option<String>,
+    ) -> Result<(), StoreError> {
+        let mut record = Record::clone(&*self.load(number).await?);
+        record.info.status = status;
+        record.info.description = description.unwrap_or(record.info.description);
+        self.save(record, None).await.map(drop)
+    }
+
+    /// Replaces a revision's marks and makes the resource its owner, unless both are so already.
+    pub async fn mark(&mut self, number: u32, mut marks: Marks) -> Result<(), StoreError> {
+        let revision = self.history.get(number).ok_or(StoreError::NoSuchRevision(number))?;
+        marks.owner.clone_from(&self.owner.uid);
+        if revision.is_referenced && revision.marks.as_ref() == Some(&marks) {
+            return Ok(());
+        }
+        let mut patch = json!({"metadata": revision.secret["metadata"]});
+        self.annotate(&mut patch, marks);
+        let written = self.write(patch, Write::Metadata).await?;
+        self.note(written);
+        Ok(())
+    }
+
+    /// Deletes the oldest revisions until `spare` more fit under `limit`. A limit of 0 keeps them all.
+    pub async fn prune(&mut self, limit: usize, spare: usize) -> Result<(), StoreError> {
+        if limit > 0 {
+            for number in self.history.surplus(limit.saturating_sub(spare)) {
+                self.delete(number).await?;
+            }
+        }
+        Ok(())
+    }
+
+    pub async fn delete(&mut self, number: u32) -> Result<(), StoreError> {
+        let Some(head) = self.history.get(number).map(|revision| revision.secret.clone()) else { return Ok(()) };
+        let parts = match head.label(PARTS_LABEL) {
+            "" => Value::Null,
+            _ => {
+                self.list_secrets(&format!("{PARTS_LABEL}={number},name={},!owner", self.owner.release_name())).await?
+            }
+        };
+        // The head goes first: parts without it are harmless, and are collected with the resource.
+        for secret in [&head].into_iter().chain(parts.items("/items")) {
+            let deleted = self.api.delete(&self.target(secret.name()), secret.uid(), Effect::Persist).await;
+            deleted.map_err(refused("delete", secret.name()))?;
+        }
+        self.history.revisions.retain(|revision| revision.number != number);
+        self.records.retain(|record| record.version != number);
+        Ok(())
+    }
+
+    async fn encode(&self, secret: &str, record: &mut Record) -> Result<String, StoreError> {
+        let damaged =
+            |cause: std::io::Error| StoreError::Damaged { secret: secret.to_owned(), cause: cause.to_string() };
+        let parts = match record.parts.clone() {
+            Some(parts) => parts,
+            None => match codec::encode(record).map_err(damaged)? {
+                Encoded::Whole(encoded) => return Ok(encoded),
+                Encoded::TooLarge(gzipped) => self.write_parts(secret, record.version, &gzipped).await?,
+            },
+        };
+        let stand_in = codec::encode_stand_in(record, &parts).map_err(damaged)?;
+        record.parts = Some(parts);
+        Ok(stand_in)
+    }
+
+    /// The names hold a digest of the content, so a part that exists is the right one.
+    async fn write_parts(&self, secret: &str, number: u32, gzipped: &[u8]) -> Result<Parts, StoreError> {
+        let chunks: Vec<String> = gzipped.chunks(SECRET_LIMIT).map(|chunk| BASE64_STANDARD.encode(chunk)).collect();
+        let digest = crate::digest::short(&chunks.iter().map(String::as_str).collect::<Vec<_>>());
+        let parts = Parts { prefix: format!("{secret}.{digest}"), count: chunks.len() };
+        for (name, chunk) in parts.names().zip(chunks) {
+            let labels = json!({"name": self.owner.release_name(), PARTS_LABEL: number.to_string()});
+            let part = json!({
+                "apiVersion": "v1", "kind": "Secret", "type": "helm.sdk.operatorframework.io/release-part.v1",
+                "metadata": {"name": name, "labels": labels}, "data": {"part": chunk},
+            });
+            match self.write(part, Write::Whole).await {
+                Err(StoreError::Request { cause, .. }) if cause.is_conflict() => {}
+                written => drop(written?),
+            }
+        }
+        Ok(parts)
+    }
+
+    fn annotate(&self, secret: &mut Value, marks: Marks) {
+        let marks = json!(Marks { owner: self.owner.uid.clone(), ..marks }).to_string();
+        map_at(secret, &["metadata", "annotations"]).insert(marks::ANNOTATION.into(), marks.into());
+    }
+
+    async fn write(&self, mut secret: Value, how: Write) -> Result<Value, StoreError> {
+        let (api, target) = (self.api.metadata_only(), self.target(secret.name()));
+        let mut may_retry = true;
+        loop {
+            self.owner.refer(&mut secret);
+            let written = match how {
+                Write::Metadata => api.patch(&target, &secret, Effect::Persist).await,
+                Write::Whole if secret.uid().is_empty() => api.create(&target, &secret, Effect::Persist).await,
+                Write::Whole => api.replace(&target, &secret, Effect::Persist).await,
+            };
+            match written {
+                Err(error) if may_retry && self.owner.learn_from_refusal(self.api, &error, &secret).await => {
+                    may_retry = false;
+                    self.owner.unrefer(&mut secret);
+                }
+                written => return written.map_err(refused("write", &target.id.name)),
+            }
+        }
+    }
+
+    fn note(&mut self, secret: Value) {
+        self.history.version = self.history.version.max(secret.version());
+        let Some(revision) = Revision::read(secret, self.owner) else { return };
+        match self.history.revisions.binary_search_by_key(&revision.number, |other| other.number) {
+            Ok(at) => self.history.revisions[at] = revision,
+            Err(at) => self.history.revisions.insert(at, revision),
+        }
+    }
+
+    async fn read(&self, secret: &str, pointer: &str) -> Result<Vec<u8>, StoreError> {
+        let damaged = |cause: String| StoreError::Damaged { secret: secret.to_owned(), cause };
+        let found = self.api.get(&self.target(secret)).await.map_err(refused("read", secret))?;
+        let found = found.ok_or_else(|| damaged("it is gone".into()))?;
+        BASE64_STANDARD.decode(found.text(pointer)).map_err(|error| damaged(error.to_string()))
+    }
+
+    async fn list_secrets(&self, labels: &str) -> Result<Value, StoreError> {
+        self.api.metadata_only().list(&secret_kind(), &self.owner.namespace, labels).await.map_err(StoreError::List)
+    }
+
+    fn target(&self, secret: &str) -> Target {
+        Target::new(secret_kind(), &self.owner.namespace, secret)
+    }
+}
+
+#[derive(Clone, Copy)]
+enum Write {
+    Whole,
+    Metadata,
+}
+
+fn refused(verb: &'static str, secret: &str) -> impl FnOnce(ApiError) -> StoreError {
+    move |cause| StoreError::Request { verb, secret: secret.to_owned(), cause }
+}

@@ -1,0 +1,100 @@
+//! One resource in a live cluster, for the length of one piece of work on it.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use serde_json::{Map, Value};
+
+use super::sources::{self, Source};
+use super::values::Values;
+use super::{Error, Recipe};
+use crate::annotations::Annotations;
+use crate::cluster::Cluster;
+use crate::cluster::kind::Kind;
+use crate::cluster::object::{Fields, Target};
+use crate::cluster::ownership::Owner;
+use crate::redact::Redactor;
+use crate::release::store::{NAME_LIMIT, Store};
+use crate::release::{Host, Policy, Release};
+
+pub struct Subject {
+    pub recipe: Arc<Recipe>,
+    pub resource: Value,
+    pub annotations: Annotations,
+    pub owner: Owner,
+    /// With the operator's own rights.
+    pub cluster: Cluster,
+    /// With the rights that the spec may use.
+    pub tenant: Cluster,
+    pub redactor: Redactor,
+}
+
+impl Subject {
+    pub fn new(recipe: Arc<Recipe>, cluster: &Cluster, kind: Arc<Kind>, resource: Value) -> Result<Self, Error> {
+        let watch = &recipe.watch;
+        let namespace = match &watch.target_namespace {
+            _ if kind.namespaced => resource.namespace().to_owned(),
+            Some(namespace) => namespace.clone(),
+            None => return Err(Error::NoNamespace(kind.qualified())),
+        };
+        let impersonated = watch.service_account.as_ref().map(|name| cluster.as_service_account(&namespace, name));
+        let owner = Owner {
+            resource: Target::new(kind, resource.namespace(), resource.name()),
+            uid: resource.uid().to_owned(),
+            namespace,
+            chart: recipe.label(),
+            cannot_block_deletion: recipe.cannot_block_deletion.clone(),
+        };
+        let redactor = Redactor::default();
+        watch.values.values().chain(watch.overrides.values.values()).for_each(|value| redactor.add_leaves(value));
+        let (annotations, tenant) = (Annotations::of(&resource), impersonated.unwrap_or_else(|| cluster.clone()));
+        Ok(Self { recipe, resource, annotations, owner, cluster: cluster.clone(), tenant, redactor })
+    }
+
+    /// The resource's release, with an empty history until its store has listed it. `policy` holds what the flags say.
+    pub fn release<'a>(&'a self, policy: Policy<'a>, host: &'a dyn Host) -> Release<'a> {
+        let policy = Policy {
+            ignored: &self.recipe.watch.ignored,
+            confined: self.recipe.watch.confined,
+            take_ownership: self.annotations.take_ownership,
+            force_upgrade: self.annotations.upgrade_force,
+            force_rollback: self.annotations.rollback_force,
+            ..policy
+        };
+        Release {
+            cluster: &self.tenant,
+            owner: &self.owner,
+            policy,
+            host,
+            redactor: &self.redactor,
+            store: Store::new(&self.cluster.api, &self.owner, self.recipe.stored.clone()),
+            verified: HashMap::new(),
+        }
+    }
+
+    pub fn sources(&self) -> Result<Vec<Source>, Error> {
+        Ok(sources::parse(&self.annotations.values_from, &self.owner.namespace)?)
+    }
+
+    /// Reads the sources, and tells the redactor what they hold.
+    pub async fn values(&self) -> Result<Values, Error> {
+        if self.owner.release_name().len() > NAME_LIMIT {
+            return Err(Error::LongName);
+        }
+        let mut layers = Vec::new();
+        for source in self.sources()? {
+            layers.push(source.read(&self.tenant.api).await?);
+        }
+        let values = self.recipe.values(&self.resource, layers)?;
+        self.learn_secrets(&values.map, &values.secret_paths);
+        Ok(values)
+    }
+
+    /// Tells the redactor what `values` hold at these JSON pointers.
+    pub fn learn_secrets(&self, values: &Map<String, Value>, paths: &[String]) {
+        if !paths.is_empty() {
+            let values = Value::from(values.clone());
+            paths.iter().filter_map(|path| values.pointer(path)).for_each(|secret| self.redactor.add_leaves(secret));
+        }
+    }
+}

@@ -1,0 +1,108 @@
+//! watches.yaml, as validated types.
+
+mod entry;
+mod fields;
+mod overrides;
+mod selector;
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use kube::core::{Selector, SelectorExt};
+use serde::Deserialize;
+use serde_json::{Map, Value};
+
+use crate::cluster::apply::IgnoredFields;
+use crate::cluster::kind::{join_api_version, split_api_version};
+use crate::cluster::object::Fields;
+use crate::release::definitions::CrdPolicy;
+use entry::{Entry, File};
+pub use overrides::Overrides;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("cannot read {}: {cause}", path.display())]
+    Read { path: PathBuf, cause: std::io::Error },
+    #[error("{place}: {cause}")]
+    Invalid { place: String, cause: String },
+}
+
+/// What a kind's objects are made from.
+pub enum Source {
+    Chart(Box<chart::Chart>),
+    Role { role: Box<role::Role>, vars: Map<String, Value>, snake_case: bool },
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum DriftPolicy {
+    #[default]
+    Repair,
+    Report,
+}
+
+/// One kind of custom resource, and how its resources become releases.
+pub struct Watch {
+    pub group: String,
+    pub version: String,
+    pub kind: String,
+    pub source: Source,
+    /// Typed overrides. `overrides` win over them.
+    pub values: Map<String, Value>,
+    pub overrides: Overrides,
+    pub selector: Selector,
+    pub reconcile_period: Option<Duration>,
+    pub watches_dependents: bool,
+    pub target_namespace: Option<String>,
+    pub crds: CrdPolicy,
+    pub ignored: Vec<IgnoredFields>,
+    pub drift: DriftPolicy,
+    pub rollback_if_not_ready: Option<Duration>,
+    pub status_template: Option<chart::Snippet>,
+    pub confined: bool,
+    pub service_account: Option<String>,
+}
+
+impl Watch {
+    pub fn api_version(&self) -> String {
+        join_api_version(&self.group, &self.version)
+    }
+
+    /// `Kind.group`
+    pub fn qualified(&self) -> String {
+        format!("{}.{}", self.kind, self.group)
+    }
+
+    /// Whether the resource is of this kind, in any version.
+    pub fn is_for(&self, resource: &Value) -> bool {
+        split_api_version(resource.text("/apiVersion")).0 == self.group && resource.text("/kind") == self.kind
+    }
+
+    pub fn selects(&self, resource: &Value) -> bool {
+        self.selector.matches(&Deserialize::deserialize(resource.at("/metadata/labels")).unwrap_or_default())
+    }
+}
+
+/// Reads the file and every chart and role that it names. The thread needs a stack of [`chart::STACK_SIZE`].
+pub fn load(path: &Path, warn: &mut dyn FnMut(String)) -> Result<Vec<Watch>, Error> {
+    let file = File::read(path)?;
+    let mut loaded: Vec<(Entry, Watch)> = Vec::new();
+    for entry in file.entries()? {
+        let watch = fields::watch(&entry, warn)?;
+        // Two versions of a kind are the same resources, so only selectors can keep their watches apart.
+        let overlaps = |(_, other): &&(Entry, Watch)| {
+            other.qualified() == watch.qualified()
+                && (other.version == watch.version || other.selector.to_string() == watch.selector.to_string())
+        };
+        let Some((first, other)) = loaded.iter().find(overlaps) else {
+            loaded.push((entry, watch));
+            continue;
+        };
+        let cause = format!("duplicate kind: {} is already watched at {}", watch.qualified(), first.place(&[]));
+        if other.version == watch.version || ["chart", "role"].iter().any(|key| first.get(key) != entry.get(key)) {
+            return Err(entry.refuse(&[], cause));
+        }
+        warn(format!("{}: {cause}, which covers every version", entry.place(&[])));
+    }
+    Ok(loaded.into_iter().map(|(_, watch)| watch).collect())
+}
