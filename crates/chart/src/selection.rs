@@ -10,7 +10,7 @@ use gotemplate::{Budget, Map, Value};
 
 use crate::metadata::{Dependency, satisfies};
 use crate::tree::{Listed, Member};
-use crate::values::{Nulls, deep_copy, table_at, value_at};
+use crate::values::{Nulls, copy_only, table_at, value_at};
 use crate::{Chart, Error};
 
 /// An index into [`Graph::nodes`].
@@ -66,9 +66,9 @@ impl<'a> Graph<'a> {
 
         // At every depth, Helm lays this chart's defaults under the *top* of the values, and not under its own key.
         let is_switch = |key: &[u8]| self.switch_keys.contains(key);
-        let values = deep_copy(budget, values, &is_switch)?;
+        let values = copy_only(budget, values, &is_switch)?;
         let member = self.member(id, &mut HashMap::new());
-        member.coalesce(budget, &values, Nulls::Delete, &|member| Ok(member.chart.defaults.thaw(&is_switch)))?;
+        member.coalesce(budget, &values, Nulls::Delete, &|member| Ok(member.chart.defaults.thaw_only(&is_switch)))?;
 
         let mut children = std::mem::take(&mut self.nodes[id].children);
         let mut enabled = Vec::new();

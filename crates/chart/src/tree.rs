@@ -58,8 +58,8 @@ impl Member<'_> {
         if imported.is_empty() {
             self.unshare_globals(budget, &gathered)?;
         } else {
-            gathered = deep_copy(budget, &gathered, &|_| true)?;
-            fill(budget, &gathered, &deep_copy(budget, &imported, &|_| true)?, Nulls::Keep)?;
+            gathered = deep_copy(budget, &gathered)?;
+            fill(budget, &gathered, &deep_copy(budget, &imported)?, Nulls::Keep)?;
         }
         self.gathered_defaults = Some(gathered);
         Ok(())
@@ -85,7 +85,7 @@ impl Member<'_> {
         for child in &self.children {
             let Some(Value::Map(inner)) = values.get(child.name) else { continue };
             if let Some(Value::Map(globals)) = inner.get("global") {
-                inner.insert("global", deep_copy(budget, &globals, &|_| true)?);
+                inner.insert("global", deep_copy(budget, &globals)?);
             }
             child.unshare_globals(budget, &inner)?;
         }
@@ -94,8 +94,8 @@ impl Member<'_> {
 
     fn copy_defaults(&self, budget: &Budget) -> gotemplate::Result<Map> {
         match &self.gathered_defaults {
-            Some(gathered) => deep_copy(budget, gathered, &|_| true),
-            None => Ok(self.chart.defaults.thaw(&|_| true)),
+            Some(gathered) => deep_copy(budget, gathered),
+            None => Ok(self.chart.defaults.thaw()),
         }
     }
 

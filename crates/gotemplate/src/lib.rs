@@ -27,4 +27,4 @@ pub use context::Context;
 pub use error::{Error, ErrorKind, Location, MissingPath, Result};
 pub use function::{Arg, Callable, Function, Functions, Int64, Rest, Return, Type};
 pub use template::{Template, Templates};
-pub use value::{GoType, JsonForm, Kind, List, Map, Numbers, Object, Str, Value};
+pub use value::{Entries, Frozen, FrozenMap, GoType, JsonForm, Kind, List, Map, Numbers, Object, Str, Value};

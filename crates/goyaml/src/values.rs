@@ -1,7 +1,5 @@
 //! Reading YAML into the values that templates compute with.
 
-use std::collections::BTreeMap;
-
 use gotemplate::{Budget, Map, Result, Str, Value};
 
 use crate::{Content, Error, Mapping, Node};
@@ -50,15 +48,15 @@ impl<'d> Node<'d> {
 impl Mapping<'_> {
     /// See [`Node::to_value`].
     pub fn to_map(self, budget: &Budget) -> Result<Map> {
-        let mut entries = BTreeMap::new();
+        let mut entries = Vec::new();
         let mut outcome = Ok(());
         self.for_each(|key, node| {
             if outcome.is_ok() {
-                outcome = node.to_value(budget).map(|value| _ = entries.insert(Str::from(&*key), value));
+                outcome = node.to_value(budget).map(|value| entries.push((Str::from(&*key), value)));
             }
         });
         outcome?;
         budget.step(entries.len())?;
-        Ok(entries.into())
+        Ok(Map::from_iter(entries))
     }
 }

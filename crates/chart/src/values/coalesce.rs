@@ -61,16 +61,24 @@ pub(crate) fn share_globals(budget: &Budget, parent: &Map, subchart: &Map) -> Re
     Ok(())
 }
 
-/// A copy that shares no map with the original, with only those keys, at any depth, that `keep` accepts.
-pub(crate) fn deep_copy(budget: &Budget, map: &Map, keep: &impl Fn(&[u8]) -> bool) -> Result<Map> {
+/// A copy that shares no map with the original.
+pub(crate) fn deep_copy(budget: &Budget, map: &Map) -> Result<Map> {
+    copy_only(budget, map, &|_| true)
+}
+
+/// A deep copy that may leave out those keys, at any depth, that `keep` refuses.
+pub(crate) fn copy_only(budget: &Budget, map: &Map, keep: &impl Fn(&[u8]) -> bool) -> Result<Map> {
     fn copy(budget: &Budget, value: &Value, keep: &impl Fn(&[u8]) -> bool) -> Result<Value> {
         Ok(match value {
-            Value::Map(map) => Value::Map(deep_copy(budget, map, keep)?),
+            Value::Map(map) => Value::Map(copy_only(budget, map, keep)?),
             Value::List(list) => Value::List(list.iter().map(|item| copy(budget, item, keep)).collect::<Result<_>>()?),
             scalar => scalar.clone(),
         })
     }
     let _nesting = budget.nest()?;
+    if let Some(copy) = map.copy_if_unused() {
+        return Ok(copy);
+    }
     let entries = map.borrow();
     entries
         .iter()

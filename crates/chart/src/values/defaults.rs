@@ -1,80 +1,74 @@
-//! A values file at rest: compact, immutable and shared between threads.
+//! A values file, read once for all renders.
 
-use gotemplate::{Map, Str, Value};
+use gotemplate::{Frozen, FrozenMap, Map, Value};
 use goyaml::{Content, Node};
 use serde_json::Value as Json;
 
 use crate::fields::FieldError;
 
-/// A mapping, in key order.
 #[derive(Default)]
-pub(crate) struct Defaults(Box<[(Str, Frozen)]>);
-
-enum Frozen {
-    Null,
-    Bool(bool),
-    Number(f64),
-    String(Str),
-    List(Box<[Frozen]>),
-    Map(Defaults),
-}
+pub(crate) struct Defaults(FrozenMap);
 
 impl Defaults {
     pub(crate) fn read(document: Node) -> Result<Self, FieldError> {
-        match Frozen::of(document) {
+        match freeze(document) {
             Frozen::Null => Ok(Self::default()),
-            Frozen::Map(defaults) => Ok(defaults),
+            Frozen::Map(map) => Ok(Self(map)),
             _ => Err(FieldError::expected("a mapping of values", document)),
         }
     }
 
-    /// A copy that a render may change, with only those keys, at any depth, that `keep` accepts.
-    pub(crate) fn thaw(&self, keep: &impl Fn(&[u8]) -> bool) -> Map {
-        self.0.iter().filter(|(key, _)| keep(key)).map(|(key, value)| (key.clone(), value.thaw(keep))).collect()
+    /// A copy that a render may change.
+    pub(crate) fn thaw(&self) -> Map {
+        self.0.thaw()
+    }
+
+    /// The same with only those keys, at any depth of maps, that `keep` accepts.
+    pub(crate) fn thaw_only(&self, keep: &impl Fn(&[u8]) -> bool) -> Map {
+        thaw_only(&self.0, keep)
     }
 
     pub(crate) fn to_json(&self) -> serde_json::Map<String, Json> {
-        self.0.iter().map(|(key, value)| (key.to_text().into_owned(), value.to_json())).collect()
+        members(&self.0)
     }
 }
 
-impl Frozen {
-    fn of(node: Node) -> Self {
-        match node.content() {
-            Content::Null => Self::Null,
-            Content::Bool(truth) => Self::Bool(truth),
-            Content::Int(number) => Self::Number(number as f64),
-            Content::Uint(number) => Self::Number(number as f64),
-            Content::Float(number) => Self::Number(number),
-            Content::String(text) => Self::String(text.into()),
-            Content::Sequence(items) => Self::List(items.map(Self::of).collect()),
-            Content::Mapping(mapping) => {
-                let entries = mapping.entries().into_iter().map(|(key, node)| (key.as_bytes().into(), Self::of(node)));
-                Self::Map(Defaults(entries.collect()))
-            }
+fn freeze(node: Node) -> Frozen {
+    match node.content() {
+        Content::Null => Frozen::Null,
+        Content::Bool(truth) => Frozen::Bool(truth),
+        Content::Int(number) => Frozen::Number(number as f64),
+        Content::Uint(number) => Frozen::Number(number as f64),
+        Content::Float(number) => Frozen::Number(number),
+        Content::String(text) => Frozen::String(text.into()),
+        Content::Sequence(items) => Frozen::List(items.map(freeze).collect()),
+        Content::Mapping(mapping) => {
+            let entries = mapping.entries().into_iter().map(|(key, node)| (key.as_bytes().into(), freeze(node)));
+            Frozen::Map(FrozenMap::new(entries.collect()))
         }
     }
+}
 
-    fn thaw(&self, keep: &impl Fn(&[u8]) -> bool) -> Value {
-        match self {
-            Self::Null => Value::Nil,
-            Self::Bool(truth) => Value::Bool(*truth),
-            Self::Number(number) => Value::Float(*number),
-            Self::String(text) => Value::Str(text.clone()),
-            Self::List(items) => Value::List(items.iter().map(|item| item.thaw(keep)).collect()),
-            Self::Map(map) => Value::Map(map.thaw(keep)),
-        }
-    }
+fn thaw_only(map: &FrozenMap, keep: &impl Fn(&[u8]) -> bool) -> Map {
+    let thaw = |value: &Frozen| match value {
+        Frozen::Map(inner) => Value::Map(thaw_only(inner, keep)),
+        other => other.thaw(),
+    };
+    map.entries().iter().filter(|(key, _)| keep(key)).map(|(key, value)| (key.clone(), thaw(value))).collect()
+}
 
-    fn to_json(&self) -> Json {
-        match self {
-            Self::Null => Json::Null,
-            Self::Bool(truth) => Json::Bool(*truth),
-            Self::Number(number) if number.fract() == 0.0 && number.abs() < i64::MAX as f64 => (*number as i64).into(),
-            Self::Number(number) => (*number).into(),
-            Self::String(text) => text.to_text().into(),
-            Self::List(items) => items.iter().map(Self::to_json).collect(),
-            Self::Map(map) => map.to_json().into(),
-        }
+fn members(map: &FrozenMap) -> serde_json::Map<String, Json> {
+    map.entries().iter().map(|(key, value)| (key.to_text().into_owned(), to_json(value))).collect()
+}
+
+fn to_json(value: &Frozen) -> Json {
+    match value {
+        Frozen::Null => Json::Null,
+        Frozen::Bool(truth) => Json::Bool(*truth),
+        Frozen::Number(number) if number.fract() == 0.0 && number.abs() < i64::MAX as f64 => (*number as i64).into(),
+        Frozen::Number(number) => (*number).into(),
+        Frozen::String(text) => text.to_text().into(),
+        Frozen::List(items) => items.iter().map(to_json).collect(),
+        Frozen::Map(map) => members(map).into(),
     }
 }

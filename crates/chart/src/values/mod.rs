@@ -7,7 +7,7 @@ mod set;
 use gotemplate::{Budget, Map, Numbers, Value};
 use serde_json::Value as Json;
 
-pub(crate) use coalesce::{Nulls, apply_defaults, deep_copy, fill, share_globals, table_at, value_at};
+pub(crate) use coalesce::{Nulls, apply_defaults, copy_only, deep_copy, fill, share_globals, table_at, value_at};
 pub(crate) use defaults::Defaults;
 pub use set::{SetError, SetSyntax};
 
@@ -26,7 +26,7 @@ impl Values {
     /// Lays a values file over these values. All its numbers are `float64`. `name` names the file in errors.
     pub fn merge_file(&mut self, name: &str, text: &[u8]) -> Result<(), Error> {
         let file = fields::decode(text, Defaults::read).map_err(|error| LoadError::in_file(name.into(), error))?;
-        overlay(&self.0, &file.thaw(&|_| true));
+        overlay(&self.0, &file.thaw());
         Ok(())
     }
 

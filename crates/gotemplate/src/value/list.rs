@@ -21,7 +21,7 @@ impl Items {
 impl Drop for Items {
     fn drop(&mut self) {
         memory::release(self.footprint());
-        memory::drop_children(std::mem::take(&mut self.0).into_iter());
+        memory::drop_children(std::mem::take(&mut self.0));
     }
 }
 

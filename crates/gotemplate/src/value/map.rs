@@ -1,43 +1,60 @@
 use std::cell::{Cell, Ref, RefCell};
-use std::collections::BTreeMap;
 use std::rc::{Rc, Weak};
 
-use super::{GoType, List, Str, Value, memory};
+use super::{Entries, FrozenMap, GoType, List, Str, Value, memory};
 
-/// What the shared header, the tree's first node and each further entry take, roughly.
-const HEADER_BYTES: usize = 96;
-const NODE_BYTES: usize = 560;
+/// What an empty map with room for a few entries takes, and each entry, roughly.
+const MAP_BYTES: usize = 288;
 const ENTRY_BYTES: usize = 96;
 
 thread_local! {
     /// The maps that may have become part of a cycle during the current render; `None` outside one.
-    static SUSPECTS: RefCell<Option<Vec<Weak<Entries>>>> = const { RefCell::new(None) };
+    static SUSPECTS: RefCell<Option<Vec<Weak<Shared>>>> = const { RefCell::new(None) };
 }
 
 /// A Go map with string keys, in byte order. Clones are references: a change through one shows in all.
 #[derive(Clone)]
 pub struct Map {
-    entries: Rc<Entries>,
+    shared: Rc<Shared>,
     go_type: &'static GoType,
 }
 
-struct Entries {
-    tree: RefCell<BTreeMap<Str, Value>>,
+struct Shared {
+    entries: RefCell<Entries>,
+    /// What the map holds, until its first use fills `entries`.
+    frozen: RefCell<Option<FrozenMap>>,
     is_nil: bool,
     is_suspect: Cell<bool>,
 }
 
-impl Entries {
+impl Shared {
+    #[inline]
+    fn entries(&self) -> &RefCell<Entries> {
+        if self.frozen.borrow().is_some() {
+            self.thaw();
+        }
+        &self.entries
+    }
+
+    #[inline(never)]
+    fn thaw(&self) {
+        let Some(frozen) = self.frozen.take() else { return };
+        memory::acquire(frozen.entries().len() * ENTRY_BYTES);
+        self.entries.replace(frozen.thaw_entries());
+    }
+
     fn clear(&self) {
-        let tree = self.tree.take();
-        memory::release(tree.len() * ENTRY_BYTES);
-        memory::drop_children(tree.into_values());
+        let entries = self.entries.take();
+        if !entries.is_empty() {
+            memory::release(entries.len() * ENTRY_BYTES);
+            memory::drop_children(entries);
+        }
     }
 }
 
-impl Drop for Entries {
+impl Drop for Shared {
     fn drop(&mut self) {
-        memory::release(HEADER_BYTES + NODE_BYTES);
+        memory::release(MAP_BYTES);
         self.clear();
     }
 }
@@ -45,17 +62,30 @@ impl Drop for Entries {
 impl Map {
     /// An empty `map[string]interface {}`.
     pub fn new() -> Map {
-        Map::from(BTreeMap::new())
+        Map::build(Entries::default(), GoType::MAP, false)
     }
 
     /// A nil map: empty, but `null` in JSON. Go refuses to write to one, which is for the writer to check.
     pub fn nil(go_type: &'static GoType) -> Map {
-        Map::build(BTreeMap::new(), go_type, true)
+        Map::build(Entries::default(), go_type, true)
     }
 
-    fn build(tree: BTreeMap<Str, Value>, go_type: &'static GoType, is_nil: bool) -> Map {
-        memory::acquire(HEADER_BYTES + NODE_BYTES + tree.len() * ENTRY_BYTES);
-        Map { entries: Rc::new(Entries { tree: RefCell::new(tree), is_nil, is_suspect: Cell::new(false) }), go_type }
+    pub(super) fn thawing(frozen: FrozenMap) -> Map {
+        let map = Map::new();
+        map.shared.frozen.replace(Some(frozen));
+        map
+    }
+
+    #[inline]
+    fn build(entries: Entries, go_type: &'static GoType, is_nil: bool) -> Map {
+        memory::acquire(MAP_BYTES + entries.len() * ENTRY_BYTES);
+        let shared = Shared { entries: entries.into(), frozen: None.into(), is_nil, is_suspect: false.into() };
+        Map { shared: Rc::new(shared), go_type }
+    }
+
+    /// A deep copy at no cost, if this map was thawed and has not been used since.
+    pub fn copy_if_unused(&self) -> Option<Map> {
+        self.shared.frozen.borrow().as_ref().map(|frozen| frozen.thaw().with_type(self.go_type))
     }
 
     pub fn go_type(&self) -> &'static GoType {
@@ -68,12 +98,12 @@ impl Map {
     }
 
     pub fn is_nil(&self) -> bool {
-        self.entries.is_nil
+        self.shared.is_nil
     }
 
     /// Whether both refer to the same entries.
     pub fn is_same(&self, other: &Map) -> bool {
-        Rc::ptr_eq(&self.entries, &other.entries)
+        Rc::ptr_eq(&self.shared, &other.shared)
     }
 
     pub fn len(&self) -> usize {
@@ -89,28 +119,29 @@ impl Map {
     }
 
     pub fn contains_key(&self, key: impl AsRef<[u8]>) -> bool {
-        self.borrow().contains_key(key.as_ref())
+        self.borrow().get(key.as_ref()).is_some()
     }
 
     pub fn insert(&self, key: impl Into<Str>, value: impl Into<Value>) {
         let value = value.into();
         // A value can lead back to this map only through a second reference to it.
-        if value.is_container() && Rc::strong_count(&self.entries) > 1 && !self.entries.is_suspect.get() {
+        if value.is_container() && Rc::strong_count(&self.shared) > 1 && !self.shared.is_suspect.get() {
             self.suspect_of_cycle();
         }
-        let replaced = self.entries.tree.borrow_mut().insert(key.into(), value);
+        let replaced = self.shared.entries().borrow_mut().insert(key.into(), value);
         if replaced.is_none() {
             memory::acquire(ENTRY_BYTES);
         }
     }
 
     pub fn remove(&self, key: impl AsRef<[u8]>) -> Option<Value> {
-        self.entries.tree.borrow_mut().remove(key.as_ref()).inspect(|_| memory::release(ENTRY_BYTES))
+        self.shared.entries().borrow_mut().remove(key.as_ref()).inspect(|_| memory::release(ENTRY_BYTES))
     }
 
     /// The entries in place. Writing to the map while this is held panics: use [`Map::entries`] if that can happen.
-    pub fn borrow(&self) -> Ref<'_, BTreeMap<Str, Value>> {
-        self.entries.tree.borrow()
+    #[inline]
+    pub fn borrow(&self) -> Ref<'_, Entries> {
+        self.shared.entries().borrow()
     }
 
     /// A snapshot of the entries, in key order.
@@ -137,8 +168,8 @@ impl Map {
                 suspects.retain(|suspect| suspect.strong_count() > 0);
                 suspects.reserve(suspects.len());
             }
-            suspects.push(Rc::downgrade(&self.entries));
-            self.entries.is_suspect.set(true);
+            suspects.push(Rc::downgrade(&self.shared));
+            self.shared.is_suspect.set(true);
         });
     }
 }
@@ -149,22 +180,16 @@ impl Default for Map {
     }
 }
 
-impl From<BTreeMap<Str, Value>> for Map {
-    fn from(tree: BTreeMap<Str, Value>) -> Map {
-        Map::build(tree, GoType::MAP, false)
-    }
-}
-
 /// Of equal keys, the last wins.
 impl<K: Into<Str>, V: Into<Value>> FromIterator<(K, V)> for Map {
     fn from_iter<I: IntoIterator<Item = (K, V)>>(entries: I) -> Map {
-        Map::from(entries.into_iter().map(|(key, value)| (key.into(), value.into())).collect::<BTreeMap<_, _>>())
+        Map::build(entries.into_iter().map(|(key, value)| (key.into(), value.into())).collect(), GoType::MAP, false)
     }
 }
 
 /// When dropped, empties the maps that may have become part of a cycle since it was made, so that they are freed.
 pub(crate) struct CycleBreaker {
-    outer: Option<Vec<Weak<Entries>>>,
+    outer: Option<Vec<Weak<Shared>>>,
 }
 
 impl CycleBreaker {
@@ -176,9 +201,9 @@ impl CycleBreaker {
 impl Drop for CycleBreaker {
     fn drop(&mut self) {
         let suspects = SUSPECTS.replace(self.outer.take()).unwrap_or_default();
-        for entries in suspects.iter().filter_map(Weak::upgrade) {
-            entries.is_suspect.set(false);
-            entries.clear();
+        for shared in suspects.iter().filter_map(Weak::upgrade) {
+            shared.is_suspect.set(false);
+            shared.clear();
         }
     }
 }

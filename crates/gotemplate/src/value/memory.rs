@@ -2,9 +2,8 @@
 //!
 //! The constructors count, not their callers, so that no function can allocate past the budget by oversight.
 
+use std::any::Any;
 use std::cell::{Cell, RefCell};
-
-use super::Value;
 
 /// How deep dropping recurses before it queues what is left.
 const MAX_DROP_DEPTH: u32 = 64;
@@ -14,7 +13,7 @@ thread_local! {
     static RELEASED: Cell<u64> = const { Cell::new(0) };
     static DROP_DEPTH: Cell<u32> = const { Cell::new(0) };
     static HAS_QUEUED: Cell<bool> = const { Cell::new(false) };
-    static QUEUED: RefCell<Vec<Value>> = const { RefCell::new(Vec::new()) };
+    static QUEUED: RefCell<Vec<Box<dyn Any>>> = const { RefCell::new(Vec::new()) };
 }
 
 #[inline]
@@ -34,19 +33,18 @@ pub(crate) fn totals() -> (u64, u64) {
 }
 
 /// Drops the children of a container with bounded recursion.
-pub(super) fn drop_children(children: impl Iterator<Item = Value>) {
+pub(super) fn drop_children(children: impl Any) {
     let depth = DROP_DEPTH.get();
     if depth >= MAX_DROP_DEPTH {
-        let containers: Vec<Value> = children.filter(Value::is_container).collect();
-        QUEUED.with_borrow_mut(|queued| queued.extend(containers));
+        QUEUED.with_borrow_mut(|queued| queued.push(Box::new(children)));
         HAS_QUEUED.set(true);
         return;
     }
     DROP_DEPTH.set(depth + 1);
     drop(children);
     if depth == 0 && HAS_QUEUED.get() {
-        while let Some(value) = QUEUED.with_borrow_mut(Vec::pop) {
-            drop(value);
+        while let Some(queued) = QUEUED.with_borrow_mut(Vec::pop) {
+            drop(queued);
         }
         HAS_QUEUED.set(false);
     }

@@ -1,5 +1,7 @@
 //! The dynamic values that templates compute with, each of which knows its Go type.
 
+mod entries;
+mod frozen;
 mod go_type;
 mod json;
 mod list;
@@ -12,6 +14,8 @@ use std::any::Any;
 use std::borrow::Cow;
 use std::rc::Rc;
 
+pub use entries::Entries;
+pub use frozen::{Frozen, FrozenMap};
 pub use go_type::{GoType, Kind};
 pub use json::Numbers;
 pub use list::List;
@@ -123,6 +127,7 @@ impl Value {
     }
 
     /// Truth as `if` decides it. Fails only when a lazy object does.
+    #[inline]
     pub fn is_true(&self) -> Result<bool> {
         Ok(match self {
             Value::Missing | Value::Nil => false,

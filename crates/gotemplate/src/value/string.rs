@@ -22,6 +22,7 @@ enum Storage {
 struct Shared(Arc<[u8]>);
 
 impl Drop for Shared {
+    #[inline]
     fn drop(&mut self) {
         if Arc::strong_count(&self.0) == 1 {
             memory::release(self.0.len());
@@ -41,6 +42,32 @@ impl Str {
     /// The text, with U+FFFD in place of invalid UTF-8.
     pub fn to_text(&self) -> Cow<'_, str> {
         str::from_utf8(self).map_or_else(|_| String::from_utf8_lossy(self), Cow::Borrowed)
+    }
+
+    /// The first eight bytes, padded with zeros, as a number. Where two of these differ, they give the texts' order.
+    #[inline]
+    pub(super) fn prefix_of(text: &[u8]) -> u64 {
+        match text.first_chunk() {
+            Some(first) => u64::from_be_bytes(*first),
+            None => text.iter().enumerate().fold(0, |prefix, (at, &byte)| prefix | u64::from(byte) << (56 - 8 * at)),
+        }
+    }
+
+    #[inline]
+    fn prefix(&self) -> u64 {
+        match &self.0 {
+            Storage::Inline { bytes, .. } => Str::prefix_of(bytes),
+            Storage::Shared(shared) => Str::prefix_of(&shared.0),
+        }
+    }
+
+    /// Compares with a text whose prefix is known, which mostly spares a call to memcmp.
+    #[inline]
+    pub(super) fn compare(&self, prefix: u64, text: &[u8]) -> Ordering {
+        self.prefix().cmp(&prefix).then_with(|| match (self.len(), text.len()) {
+            (ours @ ..=8, theirs @ ..=8) => ours.cmp(&theirs),
+            _ => self.as_bytes().cmp(text),
+        })
     }
 }
 
@@ -124,12 +151,12 @@ impl Eq for Str {}
 impl Ord for Str {
     #[inline]
     fn cmp(&self, other: &Str) -> Ordering {
-        // Most keys differ in their first byte, which saves a call to memcmp.
-        self.first().cmp(&other.first()).then_with(|| self.as_bytes().cmp(other))
+        self.compare(other.prefix(), other)
     }
 }
 
 impl PartialOrd for Str {
+    #[inline]
     fn partial_cmp(&self, other: &Str) -> Option<Ordering> {
         Some(self.cmp(other))
     }

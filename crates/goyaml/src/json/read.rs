@@ -1,5 +1,3 @@
-use std::collections::BTreeMap;
-
 use gotemplate::{Budget, Map, Str, Value};
 
 use crate::MAX_DEPTH;
@@ -66,7 +64,7 @@ impl Reader<'_> {
     }
 
     fn object(&mut self, depth: usize) -> Result<Value, Stop> {
-        let mut members = BTreeMap::new();
+        let mut members = Vec::new();
         self.offset += 1;
         while !self.eat_token(b'}') {
             if !members.is_empty() && !self.eat_token(b',') {
@@ -79,10 +77,10 @@ impl Reader<'_> {
             if !self.eat_token(b':') {
                 return Err(self.unexpected("after object key"));
             }
-            members.insert(key, self.value(depth)?);
+            members.push((key, self.value(depth)?));
             self.budget.reserve_items(3 * members.len()).map_err(Stop::Budget)?;
         }
-        Ok(Map::from(members).into())
+        Ok(Map::from_iter(members).into())
     }
 
     fn array(&mut self, depth: usize) -> Result<Value, Stop> {

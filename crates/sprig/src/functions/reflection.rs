@@ -67,6 +67,9 @@ fn copy(budget: &Budget, value: &Value) -> Result<Value> {
         }
         Value::Map(map) if !map.is_nil() => {
             let _nesting = budget.nest()?;
+            if let Some(copy) = map.copy_if_unused() {
+                return Ok(copy.into());
+            }
             let entries = map.borrow();
             let copies = entries.iter().map(|(key, value)| Ok((key.clone(), copy(budget, value)?)));
             copies.collect::<Result<Map>>()?.with_type(map.go_type()).into()
