@@ -82,7 +82,7 @@ impl Frame<'_> {
                 Node::Branch { arms, otherwise, binds_dot } => self.branch(*arms, *otherwise, *binds_dot, dot),
                 Node::Range { arm, otherwise } => self.range(arm, *otherwise, dot),
                 Node::Template { name, span, argument } => {
-                    self.template(name, *span, argument.as_ref(), dot).map(|()| Flow::Done)
+                    self.template(name, *span, argument.as_deref(), dot).map(|()| Flow::Done)
                 }
                 Node::Break => Ok(Flow::Break),
                 Node::Continue => Ok(Flow::Continue),

@@ -83,6 +83,10 @@ impl Frame<'_> {
             let value = match &receiver {
                 Value::Missing => return Ok(Value::Missing),
                 Value::Nil => return Err(self.nil_pointer(term, span, &parent)),
+                // By far the commonest case, and one that cannot name a method.
+                Value::Map(map) if name[0].is_ascii_lowercase() && !call.as_ref().is_some_and(Call::has_arguments) => {
+                    map.get(name).unwrap_or_else(|| map.go_type().element.zero())
+                }
                 _ => match self.at(term.span, member(&receiver, name))? {
                     Member::Method(method) => {
                         self.invoke(&method, span, Some(receiver.clone()), call.unwrap_or(Call::bare(term.span)), dot)?

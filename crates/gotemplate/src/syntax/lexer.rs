@@ -10,6 +10,16 @@ use crate::fmt::{describe_rune, first_rune};
 
 static OPENING: LazyLock<Finder> = LazyLock::new(|| Finder::new("{{"));
 
+/// Digits and the underscore count as letters.
+static IS_ASCII_LETTER: [bool; 256] = {
+    let (mut table, mut byte) = ([false; 256], 0u8);
+    while byte.is_ascii() {
+        table[byte as usize] = byte.is_ascii_alphanumeric() || byte == b'_';
+        byte += 1;
+    }
+    table
+};
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Kind {
     /// `}}`
@@ -120,19 +130,18 @@ impl<'a> Lexer<'a> {
     /// Reads the next token of an action.
     pub fn token(&mut self) -> Parsed<Token> {
         let before = self.position;
-        loop {
-            let start = self.position;
-            let follows_space = start > before;
-            if let Some(span) = self.close() {
-                return Ok(Token { kind: Kind::Close, span, follows_space });
-            }
-            let Some(first) = self.peek() else { return fault(self.opening(), "unclosed action") };
+        while matches!(self.rest(), [space, next @ ..] if is_space(*space) && !next.starts_with(b"-}}")) {
             self.position += 1;
-            if !is_space(first) {
-                let kind = self.finish_token(first, start)?;
-                return Ok(Token { kind, span: self.since(start), follows_space });
-            }
         }
+        let start = self.position;
+        let follows_space = start > before;
+        if let Some(span) = self.close() {
+            return Ok(Token { kind: Kind::Close, span, follows_space });
+        }
+        let Some(first) = self.peek() else { return fault(self.opening(), "unclosed action") };
+        self.position += 1;
+        let kind = self.finish_token(first, start)?;
+        Ok(Token { kind, span: self.since(start), follows_space })
     }
 
     #[inline]
@@ -178,10 +187,12 @@ impl<'a> Lexer<'a> {
     }
 
     /// Reads letters and digits up to something that may follow a name, and gives their length.
+    #[inline(always)]
     fn name(&mut self) -> Parsed<usize> {
         let start = self.position;
-        while let width @ 1.. = letter_width(self.rest()) {
-            self.position += width;
+        self.skip(|byte| IS_ASCII_LETTER[usize::from(byte)]);
+        if self.peek().is_some_and(|byte| !byte.is_ascii()) {
+            self.skip_letters();
         }
         match self.rest() {
             [] | [b'.' | b',' | b'|' | b':' | b'(' | b')', ..] | [b'}', b'}', ..] => Ok(self.position - start),
@@ -190,6 +201,14 @@ impl<'a> Lexer<'a> {
         }
     }
 
+    #[cold]
+    fn skip_letters(&mut self) {
+        while let width @ 1.. = letter_width(self.rest()) {
+            self.position += width;
+        }
+    }
+
+    #[cold]
     fn refuse_rune<T>(&self, at: usize, problem: &str) -> Parsed<T> {
         let (rune, width) = first_rune(&self.source[at..]);
         fault(Span::new(at, at + width), format_args!("{problem} {}", describe_rune(rune)))
@@ -197,20 +216,21 @@ impl<'a> Lexer<'a> {
 
     fn quoted(&mut self, start: usize, kind: Kind, unterminated: &str) -> Parsed<Kind> {
         loop {
+            self.position +=
+                memchr::memchr3(self.source[start], b'\\', b'\n', self.rest()).unwrap_or(self.rest().len());
             match self.rest() {
                 [] | [b'\n', ..] | [b'\\'] | [b'\\', b'\n', ..] => return fault(self.since(start), unterminated),
                 [b'\\', ..] => self.position += 2,
-                [byte, ..] => {
+                _ => {
                     self.position += 1;
-                    if *byte == self.source[start] {
-                        return Ok(kind);
-                    }
+                    return Ok(kind);
                 }
             }
         }
     }
 
     /// Reads what looks like a number, or like a complex one (`1+2i`); the parser judges it.
+    #[inline(never)]
     fn number(&mut self, start: usize) -> Parsed<Kind> {
         self.position = start;
         let mut is_plausible = self.number_part();
@@ -278,7 +298,7 @@ impl<'a> Lexer<'a> {
 #[inline]
 fn letter_width(text: &[u8]) -> usize {
     match text.first() {
-        Some(b'a'..=b'z' | b'A'..=b'Z' | b'0'..=b'9' | b'_') => 1,
+        Some(&byte) if IS_ASCII_LETTER[usize::from(byte)] => 1,
         Some(0x80..) => match first_rune(text) {
             (rune, width) if rune.is_alphanumeric() => width,
             _ => 0,

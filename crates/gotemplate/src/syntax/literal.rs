@@ -10,7 +10,7 @@ pub fn string(literal: &[u8]) -> Option<Str> {
     if literal[0] == b'`' {
         return Some(rest.iter().copied().filter(|byte| *byte != b'\r').collect::<Vec<u8>>().into());
     }
-    if rest.iter().all(|byte| byte.is_ascii() && *byte != b'\\') {
+    if rest.is_ascii() && memchr::memchr(b'\\', rest).is_none() {
         return Some(rest.into());
     }
     let mut text = Vec::with_capacity(rest.len());

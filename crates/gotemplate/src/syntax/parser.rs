@@ -20,7 +20,7 @@ pub fn parse(source: &Str, functions: &Functions) -> Parsed<Tree> {
         functions,
         lexer: Lexer::new(source),
         peeked: None,
-        tree: Tree::default(),
+        tree: Tree::for_source(source),
         scope: Scope::default(),
         depth: 0,
         tokens: 0,
@@ -32,7 +32,6 @@ pub fn parse(source: &Str, functions: &Functions) -> Parsed<Tree> {
     }
     let mut tree = parser.tree;
     tree.main = main;
-    tree.source = source.clone();
     tree.seal();
     Ok(tree)
 }
@@ -211,7 +210,7 @@ impl<'a> Parser<'a> {
         let (arm, stop) = self.arm("range", true)?;
         let otherwise = self.otherwise(stop, keyword)?;
         self.scope.forget(outer_scope);
-        Ok(Node::Range { arm, otherwise })
+        Ok(Node::Range { arm: arm.into(), otherwise })
     }
 
     fn arm(&mut self, context: &str, in_range: bool) -> Parsed<(Arm, Stop)> {
@@ -247,17 +246,17 @@ impl<'a> Parser<'a> {
         let (name, name_span) = self.template_name(CONTEXT)?;
         let argument = match self.peek()?.kind {
             Kind::Close => self.next().map(|_| None)?,
-            _ => Some(self.pipeline(CONTEXT, Kind::Close)?),
+            _ => Some(self.pipeline(CONTEXT, Kind::Close)?.into()),
         };
-        Ok(Node::Template { name, span: keyword.to(name_span), argument })
+        Ok(Node::Template { name: name.into(), span: keyword.to(name_span), argument })
     }
 
     fn block(&mut self, keyword: Span) -> Parsed<Node> {
         const CONTEXT: &str = "block clause";
         let (name, name_span) = self.template_name(CONTEXT)?;
-        let argument = Some(self.pipeline(CONTEXT, Kind::Close)?);
+        let argument = Some(self.pipeline(CONTEXT, Kind::Close)?.into());
         self.definition(keyword, name.clone(), name_span)?;
-        Ok(Node::Template { name, span: keyword.to(name_span), argument })
+        Ok(Node::Template { name: name.into(), span: keyword.to(name_span), argument })
     }
 
     fn define(&mut self, keyword: Span) -> Parsed<()> {

@@ -2,7 +2,7 @@
 
 use super::lexer::{Kind, Token};
 use super::parser::{Parser, is_keyword};
-use super::tree::{Base, Command, Number, Pipeline, Span, Term, Variable};
+use super::tree::{Base, Command, Number, Pipeline, Run, Span, Term, Variable};
 use super::{Parsed, fault, literal};
 use crate::Str;
 
@@ -35,6 +35,9 @@ impl Parser<'_> {
         let commands = self.tree.commands.close(mark);
         if end == Kind::Close {
             self.next()?;
+        }
+        if targets.variables[0].is_none() {
+            return Ok(Pipeline { span, targets: Run::default(), commands });
         }
         let mark = self.tree.variables.mark();
         for (name, entry) in targets.variables.into_iter().flatten() {

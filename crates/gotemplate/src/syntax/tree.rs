@@ -56,22 +56,22 @@ pub struct Arena<T> {
     open: Vec<T>,
 }
 
-impl<T> Default for Arena<T> {
-    fn default() -> Self {
-        Arena { closed: Vec::new(), open: Vec::new() }
-    }
-}
-
 impl<T> Arena<T> {
+    fn with_capacity(capacity: usize) -> Self {
+        Arena { closed: Vec::with_capacity(capacity), open: Vec::with_capacity(capacity.min(16)) }
+    }
+
     pub fn mark(&self) -> usize {
         self.open.len()
     }
 
+    #[inline]
     pub fn push(&mut self, item: T) {
         self.open.push(item);
     }
 
     /// Makes a run of what was pushed since `mark`.
+    #[inline]
     pub fn close(&mut self, mark: usize) -> Run<T> {
         let start = self.closed.len();
         self.closed.extend(self.open.drain(mark..));
@@ -94,7 +94,6 @@ impl<T> Index<Run<T>> for Arena<T> {
     }
 }
 
-#[derive(Default)]
 pub struct Tree {
     pub source: Str,
     pub nodes: Arena<Node>,
@@ -108,6 +107,22 @@ pub struct Tree {
 }
 
 impl Tree {
+    /// An empty tree with room for what such a source usually holds.
+    pub fn for_source(source: &Str) -> Tree {
+        let actions = (memchr::memchr_iter(b'{', source).count() / 2).min(2048);
+        Tree {
+            source: source.clone(),
+            nodes: Arena::with_capacity(actions + actions / 2 + 1),
+            arms: Arena::with_capacity(actions / 2),
+            commands: Arena::with_capacity(actions + actions / 2),
+            terms: Arena::with_capacity(3 * actions),
+            variables: Arena::with_capacity(0),
+            main: Body::default(),
+            defines: foldhash::HashMap::default(),
+            footprint: 0,
+        }
+    }
+
     #[inline]
     pub fn text(&self, span: Span) -> &[u8] {
         &self.source[span.range()]
@@ -144,6 +159,7 @@ pub struct Body {
     pub is_blank: bool,
 }
 
+/// The rare kinds keep their parts in boxes, so that all others stay small.
 pub enum Node {
     Text(Span),
     Action(Pipeline),
@@ -154,13 +170,13 @@ pub enum Node {
         binds_dot: bool,
     },
     Range {
-        arm: Arm,
+        arm: Box<Arm>,
         otherwise: Run<Node>,
     },
     Template {
-        name: Str,
+        name: Box<Str>,
         span: Span,
-        argument: Option<Pipeline>,
+        argument: Option<Box<Pipeline>>,
     },
     Break,
     Continue,
