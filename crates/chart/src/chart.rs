@@ -1,7 +1,7 @@
 //! A loaded chart.
 
 use std::path::Path;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use gotemplate::{Str, Template};
@@ -25,16 +25,22 @@ pub struct Chart {
     pub(crate) schema: OnceLock<Result<Schema, SchemaError>>,
 }
 
+/// Clones share the content and its parsed form.
+#[derive(Clone)]
 pub(crate) struct File {
     /// Relative to the chart's folder.
     pub name: String,
     pub data: Str,
-    template: OnceLock<gotemplate::Result<Template>>,
+    template: Arc<OnceLock<gotemplate::Result<Template>>>,
 }
 
 impl File {
     pub(crate) fn new(name: String, data: Str) -> Self {
-        Self { name, data, template: OnceLock::new() }
+        Self { name, data, template: Arc::default() }
+    }
+
+    pub(crate) fn is_partial(&self) -> bool {
+        base_name(&self.name).starts_with('_')
     }
 
     /// `path` names the file in a syntax error.

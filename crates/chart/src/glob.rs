@@ -48,7 +48,12 @@ impl Glob {
     }
 
     pub fn matches(&self, path: &str) -> bool {
-        advance(&self.0, path, vec![0]).last() == Some(&path.len())
+        // Most paths fail on the plain text at one of the pattern's ends.
+        let agrees =
+            |(token, c): (&Token, char)| if let Token::Literal(literal) = token { Some(*literal == c) } else { None };
+        self.0.iter().zip(path.chars()).map_while(agrees).all(|same| same)
+            && self.0.iter().rev().zip(path.chars().rev()).map_while(agrees).all(|same| same)
+            && advance(&self.0, path, vec![0]).last() == Some(&path.len())
     }
 }
 

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use gotemplate::{Budget, Map, Str, Templates, Value};
 
-use crate::chart::{File, base_name};
+use crate::chart::File;
 use crate::objects::{self, Shared};
 use crate::selection::select;
 use crate::tree::Member;
@@ -170,7 +170,7 @@ fn add_sources<'a>(
     let root = shared.root(member, values, subcharts, is_top);
     let path = &member.path;
     let base_path = Str::from(format!("{path}/templates"));
-    let files = member.chart.templates().filter(|file| !member.chart.metadata.is_library() || is_partial(file));
+    let files = member.chart.templates().filter(|file| !member.chart.metadata.is_library() || file.is_partial());
     sources.extend(files.map(|file| Source {
         path: format!("{path}/{}", file.name).into(),
         file,
@@ -178,10 +178,6 @@ fn add_sources<'a>(
         root: objects::as_dot(root.clone()),
     }));
     root
-}
-
-fn is_partial(file: &File) -> bool {
-    base_name(&file.name).starts_with('_')
 }
 
 /// Gives the path and output of every file that is not a partial.
@@ -202,7 +198,7 @@ fn run(mut sources: Vec<Source>, request: &Request) -> Result<Vec<(Str, Str)>, E
     let mut context =
         functions::context(templates, functions::for_charts(), request.cluster.clone()).with_stable(request.stable);
     let mut files = Vec::new();
-    for Source { path, base_path, root, .. } in sources.into_iter().filter(|source| !is_partial(source.file)) {
+    for Source { path, base_path, root, .. } in sources.into_iter().filter(|source| !source.file.is_partial()) {
         root.insert("Template", objects::template(path.clone(), base_path));
         let text = context.include(&path, root.into())?;
         files.push((path, functions::without_no_value(text)));

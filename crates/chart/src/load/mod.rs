@@ -4,7 +4,7 @@ mod archive;
 mod folder;
 mod ignore;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::io::{self, BufReader, Read};
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
@@ -71,7 +71,9 @@ impl Allowance {
 
 pub(crate) fn load(path: &Path) -> Result<Chart, LoadError> {
     let allowance = &mut Allowance(MAX_CHART_SIZE);
-    assemble(read(path, allowance)?, path.to_string_lossy().trim_end_matches('/'), allowance, 0)
+    let mut chart = assemble(read(path, allowance)?, path.to_string_lossy().trim_end_matches('/'), allowance, 0)?;
+    share_partials(&mut chart, &mut HashMap::new());
+    Ok(chart)
 }
 
 /// The paths and contents of the files that loading a folder or archive reads. Packed subcharts stay packed.
@@ -86,6 +88,19 @@ fn read(path: &Path, allowance: &mut Allowance) -> Result<Vec<File>, LoadError> 
     }
     let file = std::fs::File::open(path).map_err(LoadError::reading(path))?;
     archive::read(BufReader::new(file), &path.to_string_lossy(), allowance)
+}
+
+/// Subcharts often bring copies of one library, which need to be kept and parsed only once.
+fn share_partials(chart: &mut Chart, seen: &mut HashMap<(String, usize), File>) {
+    for file in chart.files.iter_mut().filter(|file| file.is_partial()) {
+        let first = seen.entry((file.name.clone(), file.data.len())).or_insert_with(|| file.clone());
+        if first.data == file.data {
+            *file = first.clone();
+        }
+    }
+    for subchart in &mut chart.subcharts {
+        share_partials(subchart, seen);
+    }
 }
 
 /// `origin` is where the files came from, for errors.
