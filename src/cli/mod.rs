@@ -21,7 +21,9 @@ struct Cli {
     command: Command,
 }
 
+// Deferred, so that a start builds the flags of only one command.
 #[derive(Subcommand)]
+#[command(defer = true)]
 enum Command {
     /// Start an operator project in this folder
     Init(Box<project::init::Args>),

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fs;
+use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
@@ -51,11 +52,20 @@ impl OutputFlags {
             let folder = if self.release_name { folder.join(release) } else { folder.clone() };
             return write_files(&folder, documents.chain(hooks));
         }
-        let mut text: String = documents.flat_map(with_header).collect();
-        text.truncate(text.trim_end().len());
-        text.push('\n');
-        text.extend(hooks.flat_map(with_header));
-        Ok(print(if self.show_only.is_empty() { text } else { select(&text, &self.show_only)? })?)
+        let mut pieces: Vec<&str> = documents.flat_map(with_header).collect();
+        while pieces.pop_if(|last| last.trim_end().is_empty()).is_some() {}
+        if let Some(last) = pieces.last_mut() {
+            *last = last.trim_end();
+        }
+        pieces.push("\n");
+        pieces.extend(hooks.flat_map(with_header));
+        if !self.show_only.is_empty() {
+            return Ok(print(select(&pieces.concat(), &self.show_only)?)?);
+        }
+        // Joining the pieces first would copy megabytes for some charts.
+        let mut stdout = BufWriter::with_capacity(32 << 10, io::stdout().lock());
+        pieces.iter().try_for_each(|piece| stdout.write_all(piece.as_bytes()))?;
+        Ok(stdout.flush()?)
     }
 
     fn shows(&self, hook: &Hook) -> bool {
