@@ -7,7 +7,7 @@ export RUST_TEST_THREADS ?= 8
 
 TARGET := $(or $(CARGO_TARGET_DIR),target)
 
-.PHONY: bundle check-charts help build tools test fixtures demo lint format bench-fleet
+.PHONY: bundle check-charts help build tools test fixtures demo lint format bench-render bench-fleet
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "%-14s%s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -40,6 +40,10 @@ lint: ## Check formatting, and run clippy
 
 format: ## Format the source
 	cargo fmt --all
+
+CHARTS ?= helm-charts
+bench-render: tools ## Time rendering against helm template; CHARTS names charts, or folders that hold some
+	cargo bench --locked --bench render -- $(CHARTS)
 
 bench-fleet: tools build ## Measure an operator on a fleet; ARGS=--help lists the options
 	python3 -B benches/fleet --product "$(TARGET)/release/helm-operator" $(ARGS)
