@@ -10,7 +10,6 @@ use std::rc::Rc;
 
 use anyhow::anyhow;
 use chart::{Chart, Offline, Options, Rendered, Request};
-use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
 use super::resources::{self, WatchFlags};
 use crate::cluster::object::Fields;
@@ -109,23 +108,9 @@ fn render_resources(args: &Args, file: &Path) -> anyhow::Result<()> {
     Ok(())
 }
 
-/// Runs `work` on a thread with the stack that rendering needs.
-pub fn on_render_thread<T: Send>(work: impl FnOnce() -> anyhow::Result<T> + Send) -> anyhow::Result<T> {
-    if std::thread::current().name() == Some("main") && let_main_stack_grow() {
-        return work();
-    }
-    std::thread::scope(|scope| {
-        let thread = std::thread::Builder::new().stack_size(chart::STACK_SIZE).spawn_scoped(scope, work)?;
-        thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-    })
-}
-
-/// Spares a new thread and its heap. Linux keeps at least 128 MiB below the main stack free, so a limit that is raised
-/// to less than that takes effect at once.
-fn let_main_stack_grow() -> bool {
-    let (limit, wanted) = (getrlimit(Resource::Stack), chart::STACK_SIZE as u64);
-    let raised = Rlimit { current: limit.current.map(|current| current.max(wanted)), ..limit };
-    cfg!(target_os = "linux") && setrlimit(Resource::Stack, raised).is_ok()
+/// Runs `work` with the stack that rendering needs. Switching stacks costs far less than a new thread and its heap.
+pub fn on_render_thread<T>(work: impl FnOnce() -> anyhow::Result<T>) -> anyhow::Result<T> {
+    stacker::grow(chart::STACK_SIZE, work)
 }
 
 /// A chart's error in its full form, with source and caret.
