@@ -9,8 +9,11 @@ use memchr::memmem;
 
 use crate::Cluster;
 
-/// A parsed template takes up to this many times the bytes of its text.
-const PARSED_SIZE_FACTOR: usize = 32;
+/// A parsed template takes up to twice this many times the bytes of its text.
+const PARSED_SIZE_FACTOR: usize = 16;
+
+/// A `lookup` is a request to the API server.
+const LOOKUP_STEPS: usize = 5_000;
 
 /// What the functions of one render share.
 struct Host {
@@ -85,6 +88,7 @@ fn required(message: Str, value: Value) -> Result<Value> {
 }
 
 fn lookup(context: &mut Context, api_version: Str, kind: Str, namespace: Str, name: Str) -> Result<Value> {
+    context.budget().step(LOOKUP_STEPS)?;
     let cluster = &host(context)?.cluster;
     let found = cluster.lookup(&api_version.to_text(), &kind.to_text(), &namespace.to_text(), &name.to_text())?;
     Ok(found.map_or_else(|| Map::new().into(), |object| Value::from_json(&object, Numbers::Int64)))

@@ -17,6 +17,10 @@ const HOOK_EVENTS: [&str; 9] = [
     "test",
 ];
 
+/// For all documents of a render together. Aliases count as what they stand for.
+const MAX_NODES: usize = 3_000_000;
+const MAX_DOCUMENTS: usize = 50_000;
+
 /// A template's output that is not a series of YAML mappings.
 #[derive(thiserror::Error)]
 #[error("{path}: invalid YAML{}: {problem}", line.map(|line| format!(" on line {line} of its output")).unwrap_or_default())]
@@ -54,8 +58,8 @@ pub fn split_documents(text: &str) -> impl Iterator<Item = &str> {
 }
 
 impl Rendered {
-    /// Adds the documents that the template at `path` wrote.
-    pub(crate) fn add_output(&mut self, path: &str, output: &[u8]) -> Result<(), ManifestError> {
+    /// Adds the documents that the template at `path` wrote. `nodes` counts those of all documents so far.
+    pub(crate) fn add_output(&mut self, path: &str, output: &[u8], nodes: &mut usize) -> Result<(), ManifestError> {
         let line_at = |offset: usize| 1 + memchr::memchr_iter(b'\n', &output[..offset]).count();
         let invalid = |line, problem| ManifestError {
             path: path.to_owned(),
@@ -66,10 +70,14 @@ impl Rendered {
         let output = str::from_utf8(output)
             .map_err(|error| invalid(Some(line_at(error.valid_up_to())), "the text is not UTF-8".into()))?;
         for text in split_documents(output) {
-            let head = Head::parse(text.as_bytes()).map_err(|error| {
+            let head = Head::parse(text.as_bytes(), nodes).map_err(|error| {
                 let first_line = line_at(text.as_ptr().addr() - output.as_ptr().addr());
                 invalid(Some(first_line + error.line().unwrap_or(1) - 1), yaml_problem(text.as_bytes(), &error))
             })?;
+            if *nodes > MAX_NODES || self.documents.len() + self.hooks.len() >= MAX_DOCUMENTS {
+                let problem = format!("the output exceeds the limit of {MAX_DOCUMENTS} documents or {MAX_NODES} nodes");
+                return Err(invalid(None, problem));
+            }
             if head.annotations.contains_key("helm.sh/hook") {
                 self.hooks.extend(hook(head, path, text));
             } else {

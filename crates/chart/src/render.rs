@@ -1,8 +1,10 @@
 //! One render, from values to the text of each template.
 
+use std::cell::Cell;
 use std::cmp::Reverse;
+use std::rc::Rc;
 
-use gotemplate::{Budget, Map, Str, Templates, Value};
+use gotemplate::{Budget, ErrorKind, Map, Str, Templates, Value};
 
 use crate::chart::File;
 use crate::objects::{self, Shared};
@@ -11,6 +13,9 @@ use crate::tree::Member;
 use crate::{Chart, Document, Error, Rendered, Request, Values, Violation, functions, metadata};
 
 const MAX_RELEASE_NAME: usize = 53;
+
+/// See [`gotemplate::Context::with_rehearsal`].
+type Rehearsal = Option<Rc<Cell<bool>>>;
 
 /// Choices that `helm template` offers.
 #[derive(Clone, Copy, Debug, Default)]
@@ -54,6 +59,19 @@ impl Chart {
     pub fn execute(&self, Values(values): Values, request: &Request, options: Options) -> Result<Output, Error> {
         self.check_installable()?;
         self.check_request(request)?;
+        // Keys and password hashes are slow by design, so a loop over them would take long to reach the limit. The first
+        // pass leaves them out; where there are none, it is the only one.
+        let untouched = crate::values::deep_copy(&Budget::default(), &values, &|_| true)?;
+        let has_left_out = Rc::new(Cell::new(false));
+        match self.pass(values, request, options, Some(has_left_out.clone())) {
+            Err(Error::Template(error)) if error.kind() == ErrorKind::Limit => return Err(error.into()),
+            outcome if !has_left_out.get() => return outcome,
+            _ => {}
+        }
+        self.pass(untouched, request, options, None)
+    }
+
+    fn pass(&self, values: Map, request: &Request, options: Options, rehearsal: Rehearsal) -> Result<Output, Error> {
         let budget = Budget::default();
         let mut tree = select(&budget, self, &values)?;
         tree.complete(&budget, &values)?;
@@ -66,7 +84,7 @@ impl Chart {
 
         let mut sources = Vec::new();
         add_sources(&tree, values, &Shared::new(request), true, &mut sources);
-        let mut files = run(sources, request)?;
+        let mut files = run(sources, request, rehearsal)?;
 
         let notes_path = format!("{}/templates/NOTES.txt", tree.name);
         let notes = files.iter().find(|(path, _)| *path == notes_path).map(|(_, text)| text.to_text().into_owned());
@@ -112,8 +130,9 @@ impl Output {
     /// Checks that the output is YAML, and sorts it into documents and hooks.
     pub fn split(&self) -> Result<Rendered, Error> {
         let mut rendered = Rendered { notes: self.notes.clone(), ..Rendered::default() };
+        let mut nodes = 0;
         for (path, text) in &self.files {
-            rendered.add_output(&path.to_text(), text)?;
+            rendered.add_output(&path.to_text(), text, &mut nodes)?;
         }
         rendered.sort();
         Ok(rendered)
@@ -181,7 +200,7 @@ fn add_sources<'a>(
 }
 
 /// Gives the path and output of every file that is not a partial.
-fn run(mut sources: Vec<Source>, request: &Request) -> Result<Vec<(Str, Str)>, Error> {
+fn run(mut sources: Vec<Source>, request: &Request, rehearsal: Rehearsal) -> Result<Vec<(Str, Str)>, Error> {
     // Charts depend on this order. The last `define` of a name wins, so a parent's beats its subcharts', and what one
     // file `set`s, the later ones see.
     sources
@@ -195,12 +214,16 @@ fn run(mut sources: Vec<Source>, request: &Request) -> Result<Vec<(Str, Str)>, E
     for source in &sources {
         templates.add(source.path.clone(), source.file.template(&source.path)?);
     }
-    let mut context =
-        functions::context(templates, functions::for_charts(), request.cluster.clone()).with_stable(request.stable);
+    let mut context = functions::context(templates, functions::for_charts(), request.cluster.clone())
+        .with_stable(request.stable)
+        .with_rehearsal(rehearsal);
+    let mut written = 0;
     let mut files = Vec::new();
     for Source { path, base_path, root, .. } in sources.into_iter().filter(|source| !source.file.is_partial()) {
         root.insert("Template", objects::template(path.clone(), base_path));
         let text = context.include(&path, root.into())?;
+        written += text.len();
+        context.budget().check_output(written)?;
         files.push((path, functions::without_no_value(text)));
     }
     Ok(files)

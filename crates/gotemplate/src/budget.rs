@@ -18,7 +18,7 @@ pub struct Limits {
     pub nesting: usize,
     /// Bytes of values and unfinished output alive at once.
     pub memory: usize,
-    /// Bytes that one template may write.
+    /// Bytes that one template may write, and all files of a render together.
     pub output: usize,
 }
 
@@ -93,12 +93,13 @@ impl Budget {
     }
 
     /// Checks that this many more bytes would fit, without charging for them. Call it before making something large,
-    /// and with the length so far while a buffer grows.
+    /// and with the length so far while a buffer grows. They count twice, since a buffer is copied when it grows and when
+    /// it becomes a value.
     #[inline]
     pub fn reserve(&self, bytes: usize) -> Result<()> {
         if let Some(resource) = self.exceeded.get() {
             Err(self.exceed(resource))
-        } else if self.memory_used().saturating_add(bytes) > self.limits.memory {
+        } else if self.memory_used().saturating_add(bytes.saturating_mul(2)) > self.limits.memory {
             Err(self.exceed(Resource::Memory))
         } else if self.steps_used() > self.limits.steps {
             Err(self.exceed(Resource::Steps))

@@ -1,6 +1,7 @@
 //! The state of one render.
 
 use std::any::Any;
+use std::cell::Cell;
 use std::rc::Rc;
 
 use crate::template::Definition;
@@ -21,6 +22,8 @@ pub struct Context {
     /// The variables of every running template, innermost last.
     pub(crate) variables: Vec<Value>,
     stable: bool,
+    /// Present in a rehearsal; set once something was left out.
+    has_left_out: Option<Rc<Cell<bool>>>,
     host: Option<Rc<dyn Any>>,
     _cycle_breaker: CycleBreaker,
 }
@@ -34,6 +37,7 @@ impl Context {
             variables: Vec::new(),
             budget: Budget::default(),
             stable: false,
+            has_left_out: None,
             host: None,
             _cycle_breaker: CycleBreaker::new(),
         }
@@ -47,6 +51,17 @@ impl Context {
     pub fn with_stable(mut self, stable: bool) -> Context {
         self.stable = stable;
         self
+    }
+
+    /// Makes this a rehearsal, which charges for slow operations but leaves them out, and sets the flag if it met any.
+    pub fn with_rehearsal(mut self, has_left_out: Option<Rc<Cell<bool>>>) -> Context {
+        self.has_left_out = has_left_out;
+        self
+    }
+
+    /// Whether a function that is slow by design must give a stand-in for its result, because this is a rehearsal.
+    pub fn leaves_out_slow_work(&self) -> bool {
+        self.has_left_out.as_ref().inspect(|flag| flag.set(true)).is_some()
     }
 
     /// Attaches state that functions get back from [`Context::host`].
@@ -89,6 +104,7 @@ impl Context {
     }
 
     pub(crate) fn find(&self, name: &[u8]) -> Option<Definition> {
+        self.budget.charge_copy((1 + self.overlays.len()) * name.len() + 32 * self.overlays.len());
         let mut blank = None;
         for definition in self.overlays.iter().rev().filter_map(|overlay| overlay.inline_define(name)) {
             if !definition.body.is_blank {

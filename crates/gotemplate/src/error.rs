@@ -7,6 +7,8 @@ use crate::Str;
 
 /// A longer trace loses its middle.
 const MAX_TRACE: usize = 32;
+/// A longer message loses its end.
+const MAX_MESSAGE: usize = 64 << 10;
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -71,7 +73,9 @@ impl Error {
         Error::of_kind(ErrorKind::Limit, message.to_string())
     }
 
-    pub(crate) fn of_kind(kind: ErrorKind, message: String) -> Error {
+    pub(crate) fn of_kind(kind: ErrorKind, mut message: String) -> Error {
+        message.truncate(message.floor_char_boundary(MAX_MESSAGE));
+        message.shrink_to_fit();
         Error(Box::new(Details { kind, message, trace: Vec::new(), missing: None }))
     }
 

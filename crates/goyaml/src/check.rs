@@ -6,10 +6,14 @@ use crate::{Error, MAX_DEPTH, MAX_NODES, float};
 
 /// Bytes of text that aliases may repeat. Go bounds only the number of nodes.
 const MAX_ALIASED_TEXT: usize = 32 << 20;
+const ALIASED_BYTES_PER_NODE: usize = 16;
 
-pub(crate) fn convertible(root: Node) -> Result<(), Error> {
+/// Adds the document's size to `size`, even if it is refused: see [`Document::parse_measured`](crate::Document::parse_measured).
+pub(crate) fn convertible(root: Node, size: &mut usize) -> Result<(), Error> {
     let mut walk = Walk { nodes: 1, ..Walk::default() };
-    walk.node(root, 0, false)?;
+    let walked = walk.node(root, 0, false);
+    *size += walk.nodes + walk.aliased_text / ALIASED_BYTES_PER_NODE;
+    walked?;
     match (walk.unsupported_key, walk.not_finite) {
         (Some((key, value)), _) => {
             let go_type = if matches!(key.content(), Content::Null) { "%!s(<nil>)" } else { "uint64" };

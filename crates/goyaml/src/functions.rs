@@ -4,12 +4,11 @@
 use gotemplate::{Budget, GoType, List, Map, Result, Value};
 
 use crate::json::read_valid_json;
-use crate::{Content, Decoded, Document};
+use crate::{Content, Decoded, Document, Error};
 
 /// `fromYaml`
 pub fn from_yaml(text: &[u8], budget: &Budget) -> Result<Map> {
-    charge_for_parsing(text, budget)?;
-    let read = Document::parse(text).and_then(|document| {
+    let read = parse(text, budget)?.and_then(|document| {
         Ok(document.root().as_values()?.map_or_else(|| Ok(Map::new()), |root| root.to_map(budget)))
     });
     read.unwrap_or_else(|error| Ok(Map::from_iter([("Error", error.helm_text())])))
@@ -17,8 +16,7 @@ pub fn from_yaml(text: &[u8], budget: &Budget) -> Result<Map> {
 
 /// `fromYamlArray`
 pub fn from_yaml_array(text: &[u8], budget: &Budget) -> Result<List> {
-    charge_for_parsing(text, budget)?;
-    let read = Document::parse(text).and_then(|document| match document.root().content() {
+    let read = parse(text, budget)?.and_then(|document| match document.root().content() {
         Content::Null => Ok(Ok(List::default())),
         Content::Sequence(items) => Ok(items.map(|item| item.to_value(budget)).collect()),
         _ => Err(document.root().mismatch("the document", "a list", "value of type []interface {}")),
@@ -51,8 +49,12 @@ pub fn from_json_array(text: &[u8], budget: &Budget) -> Result<List> {
 }
 
 /// Dense YAML takes about one step for every eight bytes.
-fn charge_for_parsing(text: &[u8], budget: &Budget) -> Result<()> {
-    budget.step(text.len() / 8)
+fn parse<'a>(text: &'a [u8], budget: &Budget) -> Result<Result<Document<'a>, Error>> {
+    budget.step(text.len() / 8)?;
+    let mut size = 0;
+    let document = Document::parse_measured(text, &mut size);
+    budget.step(size)?;
+    Ok(document)
 }
 
 fn mismatch(value: &Value, target: &GoType) -> String {

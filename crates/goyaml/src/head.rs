@@ -17,9 +17,9 @@ pub struct Head {
 
 impl Head {
     /// Checks the whole first document as Helm does. Field names match in any case, and scalars of any type pass as
-    /// strings.
-    pub fn parse(text: &[u8]) -> Result<Head, Error> {
-        let document = Document::parse(text)?;
+    /// strings. Adds to `size` the number of the document's nodes, with its aliases expanded.
+    pub fn parse(text: &[u8], size: &mut usize) -> Result<Head, Error> {
+        let document = Document::parse_measured(text, size)?;
         let mut head = Head::default();
         let root = document.root().expect_mapping("the document", "value of type releaseutil.SimpleHead")?;
         for (key, node) in root.map(Mapping::entries).unwrap_or_default() {

@@ -48,13 +48,18 @@ pub struct Document<'a> {
 impl<'a> Document<'a> {
     /// Accepts and refuses what `sigs.k8s.io/yaml` does. A text without a document reads as null.
     pub fn parse(text: &'a [u8]) -> Result<Self, Error> {
+        Self::parse_measured(text, &mut 0)
+    }
+
+    /// Also adds to `size` the number of nodes with aliases expanded, which the length of the text does not tell.
+    pub(crate) fn parse_measured(text: &'a [u8], size: &mut usize) -> Result<Self, Error> {
         if text.len() > MAX_INPUT {
             return Err(Error::plain(format!("the document is larger than {} MiB", MAX_INPUT >> 20)));
         }
         let input = Input::new(text);
         let tree = parse::first_document(&input)?;
         let document = Document { source: input.text, tree };
-        check::convertible(document.root())?;
+        check::convertible(document.root(), size)?;
         Ok(document)
     }
 

@@ -58,6 +58,7 @@ fn content(file: &Value) -> Str {
 /// As in Helm, a malformed pattern matches every file.
 fn glob(context: &mut Context, files: Map, pattern: Str) -> Result<Map> {
     context.budget().step(pattern.len().saturating_mul(files.len() + 1))?;
+    context.budget().reserve_items(2 * pattern.len())?;
     let glob = Glob::extended(&pattern.to_text());
     let is_match = |path: &Str| glob.as_ref().is_none_or(|glob| glob.matches(&path.to_text()));
     Ok(files.entries().into_iter().filter(|(path, _)| is_match(path)).collect::<Map>().with_type(&FILES))

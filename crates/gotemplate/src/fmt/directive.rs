@@ -10,7 +10,15 @@ const MAX_NUMBER: usize = 1_000_000;
 /// `fmt.Sprintf`. As in Go, a bad directive is no error but shows in the text, like `%!d(string=a)`.
 pub fn sprintf(budget: &Budget, format: &[u8], arguments: &[Value]) -> Result<Str> {
     let out = Vec::with_capacity(format.len() + 64);
-    let mut reader = Reader { rest: format, arguments, next: 0, is_reordered: false, has_bad_index: false, out };
+    let mut reader = Reader {
+        rest: format,
+        arguments,
+        next: 0,
+        is_reordered: false,
+        has_bad_index: false,
+        may_close_index: true,
+        out,
+    };
     while let Some(percent) = memchr::memchr(b'%', reader.rest) {
         reader.out.extend_from_slice(&reader.rest[..percent]);
         reader.rest = &reader.rest[percent + 1..];
@@ -30,6 +38,8 @@ struct Reader<'a> {
     /// Whether any directive had an `[n]`, after which unused arguments are no fault.
     is_reordered: bool,
     has_bad_index: bool,
+    /// False once a search found no `]`, so that a run of `%[` takes linear time.
+    may_close_index: bool,
     out: Vec<u8>,
 }
 
@@ -116,7 +126,9 @@ impl Reader<'_> {
             return false;
         }
         self.is_reordered = true;
-        let position = memchr::memchr(b']', self.rest).filter(|_| self.rest.len() > 1).and_then(|close| {
+        let close = self.may_close_index.then(|| memchr::memchr(b']', self.rest)).flatten();
+        self.may_close_index = close.is_some();
+        let position = close.filter(|_| self.rest.len() > 1).and_then(|close| {
             let mut digits = &self.rest[..close];
             self.rest = &self.rest[close + 1..];
             number(&mut digits).filter(|_| digits.is_empty())

@@ -64,14 +64,23 @@ impl<'a> Printer<'a> {
             Value::Int(int) | Value::Int64(int) => number::signed(&self.spec, self.out, *int, verb),
             Value::Uint8(byte) => number::unsigned(&self.spec, self.out, u64::from(*byte), verb),
             Value::Uint64(int) => number::unsigned(&self.spec, self.out, *int, verb),
-            Value::Float(float) => number::float(&self.spec, self.out, *float, verb),
+            Value::Float(float) => {
+                // Digits beyond the shortest form take arithmetic on big numbers.
+                let is_exact = self.spec.precision.is_some() || verb != 'v';
+                self.budget.step(if is_exact {
+                    16 + float.abs().max(1.0).min(f64::MAX).log2() as usize / 4
+                } else {
+                    2
+                })?;
+                number::float(&self.spec, self.out, *float, verb)
+            }
             Value::Complex(real, imaginary) => number::complex(&self.spec, self.out, *real, *imaginary, verb),
             Value::Str(string) => self.string(string, verb)?,
         };
         if !fits {
             return self.wrong_verb(value, verb);
         }
-        self.budget.charge_copy(self.out.len() - start + self.spec.precision.unwrap_or(0));
+        self.budget.charge_copy(self.out.len() - start + 16 * self.spec.precision.unwrap_or(0).min(1000));
         self.budget.check_output(self.out.len())
     }
 
@@ -79,8 +88,8 @@ impl<'a> Printer<'a> {
         let is_verbatim = matches!(verb, 's' | 'v') && !self.spec.go_syntax;
         self.budget.check_output(self.out.len() + string.len())?;
         if !is_verbatim {
-            self.budget.step(string.len() / 8)?;
-            self.budget.reserve(string.len() * text::MAX_GROWTH * 2)?;
+            self.budget.step(string.len() / 4)?;
+            self.budget.reserve(string.len() * text::MAX_GROWTH)?;
         }
         Ok(text::string(&self.spec, self.out, string, verb))
     }

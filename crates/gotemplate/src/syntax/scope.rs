@@ -36,7 +36,12 @@ impl<'a> Scope<'a> {
     }
 
     /// Makes an entry a variable of its own, and gives its slot.
-    pub fn declare(&mut self, entry: usize) -> u32 {
+    pub fn declare(&mut self, mut entry: usize) -> u32 {
+        // Its initializer may have declared the same name, which this one hides.
+        let name = self.entries[entry].name;
+        if self.innermost.get(name) != Some(&entry) {
+            entry = self.mention(name);
+        }
         *self.entries[entry].slot.insert(entry as u32 + 1)
     }
 

@@ -46,6 +46,7 @@ pub(super) fn drop_children(children: impl Any) {
         while let Some(queued) = QUEUED.with_borrow_mut(Vec::pop) {
             drop(queued);
         }
+        QUEUED.take();
         HAS_QUEUED.set(false);
     }
     DROP_DEPTH.set(depth);

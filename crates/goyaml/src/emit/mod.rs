@@ -69,7 +69,9 @@ struct Walk<'a> {
 impl Walk<'_> {
     fn document(&self, value: &Value) -> Result<String> {
         let mut writer = Writer::new(self.dialect);
-        self.value(&mut writer, value, Place::Root)?;
+        let written = self.value(&mut writer, value, Place::Root);
+        // Text that never becomes a value is not charged for otherwise.
+        written.or_else(|error| self.budget.scan(writer.len()).and(Err(error)))?;
         Ok(writer.finish())
     }
 
@@ -109,6 +111,7 @@ impl Walk<'_> {
     }
 
     fn string(&self, writer: &mut Writer, text: &[u8], place: Place) -> Result<()> {
+        self.budget.step(text.len() / 8)?;
         // Every line of the string is indented, which can make it far longer.
         let lines =
             if text.len() > 1024 { memchr::memchr2_iter(b'\n', b' ', text).count().min(text.len() / 2) } else { 0 };
@@ -130,7 +133,15 @@ impl Walk<'_> {
         place: Place,
     ) -> Result<()> {
         let key = |key| if self.dialect == Dialect::V2 { reread_key(key) } else { Ok(lossy(key)) };
-        let entries = entries.map(|(name, value)| Ok((key(name)?, value))).collect::<Result<_>>()?;
+        let mut key_steps = 0;
+        let entries = entries.map(|(name, value)| {
+            key_steps += 1 + name.len() / 8;
+            self.budget.step(1 + name.len() / 8)?;
+            Ok((key(name)?, value))
+        });
+        let entries: Vec<_> = entries.collect::<Result<_>>()?;
+        // Sorting compares each key about this often.
+        self.budget.step(key_steps * entries.len().max(1).ilog2() as usize / 4)?;
         let entries = order::sorted(entries, self.dialect);
         writer.mapping(&entries, place, |writer, value, place| self.value(writer, value, place))
     }

@@ -17,7 +17,9 @@ pub enum JsonStyle {
 /// The value without a final newline. Fails on infinities, NaN and complex numbers, and when the budget runs out.
 pub fn write_json(value: &Value, style: JsonStyle, budget: &Budget) -> Result<String> {
     let mut writer = Writer { out: String::new(), style, budget };
-    writer.value(value, 0)?;
+    let written = writer.value(value, 0);
+    // Text that never becomes a value is not charged for otherwise.
+    written.or_else(|error| budget.scan(writer.out.len()).and(Err(error)))?;
     Ok(writer.out)
 }
 
@@ -102,6 +104,8 @@ impl Writer<'_> {
     }
 
     fn string(&mut self, text: &[u8]) -> Result<()> {
+        self.budget.step(text.len() / 16)?;
+        self.budget.check_output(self.out.len() + text.len())?;
         let escapes_html = self.style != JsonStyle::Raw;
         let needs_escape = |c| {
             matches!(c, ..' ' | '"' | '\\' | '\u{2028}' | '\u{2029}') || (escapes_html && matches!(c, '<' | '>' | '&'))
@@ -122,6 +126,7 @@ impl Writer<'_> {
     }
 
     fn escape(&mut self, character: char) -> Result<()> {
+        self.budget.step(1)?;
         self.out.push('\\');
         match character {
             '"' | '\\' => self.out.push(character),

@@ -70,9 +70,10 @@ fn a_document_can_be_shared_between_threads() {
 
 #[test]
 fn a_head_takes_any_scalar_for_a_string() {
-    let head = Head::parse(b"apiVersion: v1\nKind: Pod\nmetadata: {name: 1.10, annotations: {a: yes, b: ~}}").unwrap();
+    let head =
+        Head::parse(b"apiVersion: v1\nKind: Pod\nmetadata: {name: 1.10, annotations: {a: yes, b: ~}}", &mut 0).unwrap();
     let annotations = [("a".into(), "true".into()), ("b".into(), String::new())].into();
     assert_eq!(head, Head { api_version: "v1".into(), kind: "Pod".into(), name: "1.1".into(), annotations });
-    let error = Head::parse(b"metadata:\n  annotations:\n    a: [1]").unwrap_err();
+    let error = Head::parse(b"metadata:\n  annotations:\n    a: [1]", &mut 0).unwrap_err();
     assert_eq!(error.to_string(), "line 3: an annotation must be a string, but its type is array");
 }

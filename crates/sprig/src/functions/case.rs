@@ -3,7 +3,7 @@
 use gotemplate::{Context, Result, Str};
 
 use crate::go::unicode::{
-    is_digit, is_letter, is_lower, is_punctuation, is_title, is_upper, runes, to_lower, to_title, to_upper,
+    is_digit, is_letter, is_lower, is_punctuation, is_title, is_upper, rune_slices, runes, to_lower, to_title, to_upper,
 };
 
 pub fn upper(text: Str) -> Str {
@@ -121,12 +121,21 @@ fn words(mut rest: &[char]) -> Vec<(Class, &[char])> {
 
 /// Lower case with `connector` between words. A number ends the word before it (`Bld4Floor`), unless small letters
 /// follow: then it starts a word that takes in all further small letters and numbers (`Duration2m3s`).
-fn connected(context: &Context, text: &[u8], connector: char) -> Result<String> {
+fn connected(context: &Context, text: &[u8], connector: char) -> Result<Vec<u8>> {
     use Class::{Connector, Lower, Number, Punctuation, Upper};
 
-    let characters = characters(context, text)?;
+    let mut characters = characters(context, text)?;
+    // A byte that is not UTF-8 belongs to the character after it, or at the end to the one before.
+    let is_valid = |c: &char| *c != char::REPLACEMENT_CHARACTER;
+    let mut neighbour = characters.iter().copied().rfind(is_valid).unwrap_or(char::REPLACEMENT_CHARACTER);
+    for c in characters.iter_mut().rev() {
+        neighbour = Some(*c).filter(is_valid).unwrap_or(neighbour);
+        *c = neighbour;
+    }
     let words = words(&characters);
-    let mut out = String::new();
+    let mut spellings = rune_slices(text).zip(runes(text));
+    let mut out = Vec::new();
+    let push = |out: &mut Vec<u8>, c: char| out.extend_from_slice(c.encode_utf8(&mut [0; 4]).as_bytes());
     let mut previous = Connector;
     let mut in_numbered_word = false;
     for (position, &(kind, word)) in words.iter().enumerate() {
@@ -134,23 +143,25 @@ fn connected(context: &Context, text: &[u8], connector: char) -> Result<String> 
         let is_suffix = kind == Number && !matches!(words.get(position + 1), Some((Lower, _)));
         let touches_mark = [previous, kind].iter().any(|class| matches!(class, Connector | Punctuation));
         if !continues && !is_suffix && !touches_mark {
-            out.push(connector);
+            push(&mut out, connector);
         }
-        out.extend(word.iter().map(|&c| match kind {
-            Connector => connector,
-            Upper if is_upper(c) => to_lower(c),
-            _ => c,
-        }));
+        for (spelling, c) in spellings.by_ref().take(word.len()) {
+            match kind {
+                Connector if is_connector(c) => push(&mut out, connector),
+                Upper if is_upper(c) => push(&mut out, to_lower(c)),
+                _ => out.extend_from_slice(spelling),
+            }
+        }
         in_numbered_word = continues || kind == Number;
         previous = kind;
     }
     Ok(out)
 }
 
-pub fn snake(context: &mut Context, text: Str) -> Result<String> {
+pub fn snake(context: &mut Context, text: Str) -> Result<Vec<u8>> {
     connected(context, &text, '_')
 }
 
-pub fn kebab(context: &mut Context, text: Str) -> Result<String> {
+pub fn kebab(context: &mut Context, text: Str) -> Result<Vec<u8>> {
     connected(context, &text, '-')
 }

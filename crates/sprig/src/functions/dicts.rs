@@ -31,8 +31,9 @@ pub fn unset(dict: Map, key: Str) -> Map {
     dict
 }
 
-pub fn pluck(key: Str, dicts: Rest<Map>) -> List {
-    dicts.iter().filter_map(|dict| dict.get(&key)).collect()
+pub fn pluck(context: &mut Context, key: Str, dicts: Rest<Map>) -> Result<List> {
+    context.budget().scan(key.len() * dicts.len())?;
+    Ok(dicts.iter().filter_map(|dict| dict.get(&key)).collect())
 }
 
 /// In order within each dictionary, where Helm's order is random.
@@ -99,8 +100,9 @@ fn merge_into(budget: &Budget, target: &Map, source: &Map, winner: Winner) -> Re
     if target.is_same(source) {
         return Ok(());
     }
-    budget.step(source.len())?;
+    budget.step(2 * source.len())?;
     for (key, offered) in source.entries() {
+        budget.step(key.len() / 16)?;
         let present = target.get(&key).unwrap_or_default();
         let takes_offer = match (&present, &offered) {
             (Value::Map(inner_target), Value::Map(inner_source)) => {

@@ -56,7 +56,7 @@ fn fold_decimal(
     let decimal = |value| Decimal::from_float(float(value)).ok_or("cannot compute with NaN or an infinity");
     let mut result = decimal(first)?;
     for operand in rest {
-        context.budget().step(result.width() as usize)?;
+        context.budget().step(32 + result.width() as usize)?;
         result = operation(result, decimal(operand)?).ok_or(DIVISION_BY_ZERO)?;
     }
     Ok(result.to_float())

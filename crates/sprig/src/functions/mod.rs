@@ -25,7 +25,7 @@ use gotemplate::{Context, Result, Str};
 /// long: a byte that is not UTF-8 can become U+FFFD.
 pub fn charged<Out>(function: fn(Str) -> Out) -> impl Fn(&mut Context, Str) -> Result<Out> {
     move |context, text| {
-        context.budget().step(text.len() / 8)?;
+        context.budget().step(text.len() / if text.is_ascii() { 8 } else { 2 })?;
         context.budget().reserve(3 * text.len())?;
         Ok(function(text))
     }

@@ -35,7 +35,7 @@ pub fn string_of(allowed: fn(&u8) -> bool) -> impl Fn(&mut Context, i64) -> Resu
 
 pub fn bytes(context: &mut Context, count: i64) -> Result<String> {
     let count = usize::try_from(count).map_err(|_| "negative count of bytes")?;
-    context.budget().reserve(count.saturating_mul(3))?;
+    context.budget().reserve(count.saturating_mul(2))?;
     let mut bytes = vec![0u8; count];
     generator(context, &[&count.to_be_bytes()]).fill(&mut bytes[..]);
     Ok(BASE64.encode(bytes))

@@ -2,6 +2,8 @@
 
 use gotemplate::{Budget, Context, List, Map, Object, Result, Str, Value};
 
+use super::semver;
+
 pub fn type_is_like(name: Str, value: Value) -> bool {
     name == value.type_name() || value.type_name().strip_prefix('*').is_some_and(|pointee| name == pointee)
 }
@@ -27,15 +29,23 @@ pub fn equal(budget: &Budget, left: &Value, right: &Value) -> Result<bool> {
         }
         (Value::Map(a), Value::Map(b)) => {
             let (ours, theirs) = (a.borrow(), b.borrow());
-            budget.step(ours.len().min(theirs.len()))?;
+            budget.step(key_steps(a))?;
             a.is_same(b)
                 || a.is_nil() == b.is_nil()
                     && ours.keys().eq(theirs.keys())
                     && all_equal(budget, ours.values().zip(theirs.values()))?
         }
-        (Value::Object(a), Value::Object(b)) => all_equal(budget, contents(&**a)?.iter().zip(&contents(&**b)?))?,
+        (Value::Object(a), Value::Object(b)) => {
+            semver::original(left) == semver::original(right)
+                && all_equal(budget, contents(&**a)?.iter().zip(&contents(&**b)?))?
+        }
         _ => left.is_nil() && right.is_nil(),
     })
+}
+
+/// What comparing each key of the map once costs.
+fn key_steps(map: &Map) -> usize {
+    map.borrow().keys().map(|key| 1 + key.len() / 64).sum()
 }
 
 fn all_equal<'a>(budget: &Budget, pairs: impl Iterator<Item = (&'a Value, &'a Value)>) -> Result<bool> {
@@ -62,6 +72,7 @@ fn copy(budget: &Budget, value: &Value) -> Result<Value> {
     Ok(match value {
         Value::List(list) if !list.is_empty() => {
             let _nesting = budget.nest()?;
+            budget.step(list.len())?;
             budget.reserve_items(list.len())?;
             List::typed(list.go_type(), list.iter().map(|item| copy(budget, item)).collect::<Result<_>>()?).into()
         }
@@ -70,6 +81,7 @@ fn copy(budget: &Budget, value: &Value) -> Result<Value> {
             if let Some(copy) = map.copy_if_unused() {
                 return Ok(copy.into());
             }
+            budget.step(key_steps(map))?;
             let entries = map.borrow();
             let copies = entries.iter().map(|(key, value)| Ok((key.clone(), copy(budget, value)?)));
             copies.collect::<Result<Map>>()?.with_type(map.go_type()).into()

@@ -9,18 +9,33 @@ use gotemplate::{Budget, Context, Error, GoType, List, Result, Str, Value};
 use crate::go::regex::{Matches, Regex};
 use crate::go::unicode::{is_digit, is_letter, runes};
 
-/// Charges for one pass over the text too, which at worst takes its length times the size of the pattern.
+/// Charges the same whether or not the pattern is cached, so that a render does not depend on those before it.
 fn compile(budget: &Budget, pattern: &[u8], text: &[u8]) -> Result<Rc<Regex>> {
     budget.step(8 * pattern.len())?;
+    budget.step(unicode_steps(pattern))?;
     let regex = Regex::cached(pattern).map_err(Error::new)?;
-    budget.step(regex.size())?;
-    budget.scan(text.len().saturating_mul(regex.size()))?;
+    budget.step(2 * regex.weight())?;
+    budget.step(text.len().saturating_mul(regex.size()) / 256)?;
     Ok(regex)
+}
+
+/// What building the pattern's Unicode classes may cost, also for a pattern that turns out to be bad. Ignoring case goes
+/// over every character of a class.
+fn unicode_steps(pattern: &[u8]) -> usize {
+    let named = pattern.find_iter(r"\p").chain(pattern.find_iter(r"\P")).count();
+    let ignores_case =
+        pattern.split_str("(?").skip(1).any(|rest| rest.iter().find(|flag| !b"msU".contains(flag)) == Some(&b'i'));
+    if !ignores_case {
+        return 1_000 * named;
+    }
+    let wide = [r"\x{", r"\D", r"\S", r"\W", "[:^"].iter().map(|start| pattern.find_iter(start).count()).sum::<usize>();
+    let range_ends = pattern.windows(2).filter(|pair| pair[0] == b'-' && !pair[1].is_ascii()).count();
+    100_000 * (named + wide + range_ends)
 }
 
 fn next_match(budget: &Budget, matches: &mut Matches) -> Result<Option<Range<usize>>> {
     let found = matches.next();
-    budget.step(1 + matches.take_bytes_read() / 16)?;
+    budget.step(2 + matches.take_steps())?;
     Ok(found)
 }
 
@@ -36,7 +51,7 @@ fn all_matches(context: &Context, pattern: &[u8], text: &[u8], limit: i64) -> Re
     while all.len() as i64 != limit
         && let Some(found) = next_match(context.budget(), &mut matches)?
     {
-        context.budget().reserve_items(2 * all.len())?;
+        context.budget().reserve_items(all.len())?;
         all.push(found);
     }
     Ok(all)
@@ -131,6 +146,7 @@ fn replaced(budget: &Budget, regex: &Regex, text: &[u8], replacement: &[Piece]) 
             budget.reserve(out.len() + piece.len())?;
             out.extend_from_slice(piece);
         }
+        budget.step(matches.take_steps())?;
         copied = found.end;
     }
     out.extend_from_slice(&text[copied..]);
@@ -139,7 +155,9 @@ fn replaced(budget: &Budget, regex: &Regex, text: &[u8], replacement: &[Piece]) 
 
 pub fn replace_all(context: &mut Context, pattern: Str, text: Str, replacement: Str) -> Result<Vec<u8>> {
     let regex = compile(context.budget(), &pattern, &text)?;
-    context.budget().reserve_items(4 * replacement.find_iter("$").count())?;
+    let references = replacement.find_iter("$").count();
+    context.budget().step(8 * references)?;
+    context.budget().reserve_items(2 * references)?;
     replaced(context.budget(), &regex, &text, &pieces(&regex, &replacement))
 }
 

@@ -3,21 +3,26 @@
 use std::cmp::Ordering;
 use std::rc::Rc;
 
-use gotemplate::{Context, Error, Function, JsonForm, Object, Result, Str, Value};
+use gotemplate::{Context, Error, Function, JsonForm, Kind, Object, Result, Str, Value};
 
 use crate::semver::{Constraint, Version};
 
 pub fn compare(context: &mut Context, constraint: Str, version: Str) -> Result<bool> {
     context.budget().step(constraint.len() + version.len())?;
-    context.budget().reserve_items(4 * constraint.len())?;
+    context.budget().reserve_items(2 * constraint.len())?;
     let constraint = Constraint::parse(&constraint.to_text()).map_err(Error::new)?;
     Ok(constraint.matches(&Version::parse(&version.to_text()).map_err(Error::new)?))
 }
 
 pub fn parse(context: &mut Context, text: Str) -> Result<Value> {
-    context.budget().scan(text.len())?;
+    context.budget().step(text.len())?;
     let version = Version::parse(&text.to_text()).map_err(Error::new)?;
     Ok(Value::object(VersionObject { version, original: text, type_name: "*semver.Version" }))
+}
+
+/// The text that a version object was read from.
+pub fn original(value: &Value) -> Option<&Str> {
+    value.downcast::<VersionObject>().map(|object| &object.original)
 }
 
 struct VersionObject {
@@ -59,7 +64,9 @@ impl Object for VersionObject {
     }
 
     fn method(&self, name: &str) -> Option<Function> {
+        let needs_pointer = matches!(name, "Original" | "Compare") || name.contains("Than") || name == "Equal";
         Some(match name {
+            _ if needs_pointer && self.kind() != Kind::Pointer => return None,
             "Major" => Function::new(|this: This| this.version.major),
             "Minor" => Function::new(|this: This| this.version.minor),
             "Patch" => Function::new(|this: This| this.version.patch),

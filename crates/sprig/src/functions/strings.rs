@@ -121,6 +121,7 @@ pub fn quote(context: &mut Context, values: Rest<Value>) -> Result<Vec<u8>> {
     spaced(budget, &values, |out, value| {
         let text = convert::text(budget, value)?;
         // A byte grows to `\xNN` at most.
+        budget.step(text.len() / 16 + text.iter().filter(|byte| !byte.is_ascii()).count())?;
         budget.reserve(out.len() + 4 * text.len())?;
         fmt::write_quoted(out, &text);
         Ok(())
@@ -146,7 +147,7 @@ fn pieces(budget: &Budget, separator: &[u8], limit: i64, text: &[u8]) -> Result<
     let mut pieces = Vec::new();
     let mut push = |piece: &[u8]| {
         pieces.push(Value::from(piece));
-        budget.reserve_items(2 * pieces.len())
+        budget.reserve_items(pieces.len())
     };
     if !separator.is_empty() {
         text.splitn_str(limit, separator).try_for_each(push)?;

@@ -46,6 +46,17 @@ pub fn translate(pattern: &str) -> Result<Translation, Error> {
     Ok(Translation { pattern: translator.out, group_names: translator.group_names })
 }
 
+/// Go lets a flag come twice, and clearing it beats setting it.
+fn distinct_flags(flags: &str) -> Result<String, Error> {
+    let (set, cleared) = flags.split_once('-').unwrap_or((flags, ""));
+    if flags.ends_with('-') || cleared.contains('-') {
+        return Err(Error::Group);
+    }
+    let on = "imsU".chars().filter(|&flag| set.contains(flag) && !cleared.contains(flag));
+    let off = "imsU".chars().filter(|&flag| cleared.contains(flag));
+    Ok(on.chain((!cleared.is_empty()).then_some('-')).chain(off).collect())
+}
+
 struct Translator<'a> {
     rest: &'a str,
     out: String,
@@ -146,7 +157,7 @@ impl<'a> Translator<'a> {
             self.rest = rest;
             match self.next() {
                 Some(')') if flags.is_empty() => {}
-                Some(end @ (':' | ')')) => _ = write!(self.out, "(?{flags}{end}"),
+                Some(end @ (':' | ')')) => _ = write!(self.out, "(?{}{end}", distinct_flags(flags)?),
                 _ => return Err(Error::Group),
             }
             return Ok(());

@@ -23,8 +23,15 @@ const SHORT_TEXT: usize = 512;
 const MAX_PATTERN_BYTES: usize = 32 << 10;
 const MAX_GROUPS: usize = 250;
 const MAX_SIZE: usize = 20_000;
-const MAX_CACHED_SIZE: usize = 1_000;
+const MAX_WEIGHT: usize = 200_000;
+/// With the next, this bounds what a thread keeps between renders.
+const MAX_CACHED_WEIGHT: usize = 1_000;
 const CACHED_PATTERNS: usize = 64;
+/// A lazy DFA that keeps outgrowing its cache is no faster than trying every state, and no real pattern makes it.
+const MAX_CACHE_CLEARS: usize = 16;
+const STEPS_PER_CACHE_CLEAR: usize = 1_000_000;
+/// What a search costs that was given up: more than any budget.
+const GAVE_UP: usize = usize::MAX / 4;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -40,6 +47,7 @@ pub enum Error {
 pub struct Regex {
     hir: Hir,
     size: usize,
+    weight: usize,
     group_names: Vec<String>,
     quick: OnceCell<Option<BoundedBacktracker>>,
     full: OnceCell<Option<(hybrid::regex::Regex, PikeVM)>>,
@@ -60,7 +68,7 @@ impl Regex {
             if cache.len() >= CACHED_PATTERNS {
                 cache.clear();
             }
-            if regex.size <= MAX_CACHED_SIZE {
+            if regex.weight + pattern.len() <= MAX_CACHED_WEIGHT {
                 cache.insert(pattern.into(), regex.clone());
             }
             Ok(regex)
@@ -83,16 +91,21 @@ impl Regex {
         if most_repeats(&hir) > re2::MAX_REPEAT {
             return Err(re2::Error::RepeatCount.into());
         }
-        let size = size(&hir);
-        if size > MAX_SIZE || group_names.len() > 1 + MAX_GROUPS {
+        let (size, weight) = (size(&hir, 16), size(&hir, 1));
+        if size > MAX_SIZE || weight > MAX_WEIGHT || group_names.len() > 1 + MAX_GROUPS {
             return Err(Error::TooLarge);
         }
-        Ok(Regex { hir, size, group_names, quick: OnceCell::new(), full: OnceCell::new() })
+        Ok(Regex { hir, size, weight, group_names, quick: OnceCell::new(), full: OnceCell::new() })
     }
 
     /// About how many states the pattern has once its counted repetitions are written out.
     pub(crate) fn size(&self) -> usize {
         self.size
+    }
+
+    /// As [`Regex::size`], but with a state for each range of a class, as the automata for all of Unicode have.
+    pub(crate) fn weight(&self) -> usize {
+        self.weight
     }
 
     /// The numbers of the groups with this name.
@@ -102,7 +115,9 @@ impl Regex {
 
     /// Whether the pattern matches anywhere in `text`.
     pub fn is_match(&self, text: &[u8]) -> Result<bool, Error> {
-        Ok(self.matches(text)?.next().is_some())
+        let mut matches = self.matches(text)?;
+        let found = matches.next();
+        if matches.steps >= GAVE_UP { Err(Error::TooLarge) } else { Ok(found.is_some()) }
     }
 
     /// The matches in `text` that do not overlap, from left to right.
@@ -118,7 +133,7 @@ impl Regex {
                 (Engine::Full(Box::new(full)), groups.create_captures())
             }
         };
-        Ok(Matches { engine, text: searchable(text), captures, position: 0, latest: None, bytes_read: 0 })
+        Ok(Matches { engine, text: searchable(text), captures, position: 0, latest: None, size: self.size, steps: 0 })
     }
 
     fn build_quick(&self) -> Option<BoundedBacktracker> {
@@ -129,7 +144,10 @@ impl Regex {
         let forward = compile(&self.hir, NFA::config())?;
         let backward = compile(&self.hir, NFA::config().reverse(true).which_captures(WhichCaptures::None))?;
         let dfa = |program, kind| {
-            let config = DFA::config().match_kind(kind).skip_cache_capacity_check(true);
+            let config = DFA::config()
+                .match_kind(kind)
+                .skip_cache_capacity_check(true)
+                .minimum_cache_clear_count(Some(MAX_CACHE_CLEARS));
             DFA::builder().configure(config).build_from_nfa(program).ok()
         };
         let (to_end, to_start) = (dfa(forward.clone(), MatchKind::LeftmostFirst)?, dfa(backward, MatchKind::All)?);
@@ -150,13 +168,13 @@ fn most_repeats(hir: &Hir) -> u32 {
     hir.kind().subs().iter().map(most_repeats).max().unwrap_or(1).saturating_mul(repeats(hir))
 }
 
-fn size(hir: &Hir) -> usize {
+fn size(hir: &Hir, ranges_per_state: usize) -> usize {
     let own = match hir.kind() {
-        HirKind::Class(Class::Unicode(class)) => 1 + class.ranges().len() / 16,
+        HirKind::Class(Class::Unicode(class)) => 1 + class.ranges().len() / ranges_per_state,
         HirKind::Literal(literal) => literal.0.len(),
         _ => 1,
     };
-    own + hir.kind().subs().iter().map(size).sum::<usize>() * repeats(hir) as usize
+    own + hir.kind().subs().iter().map(|sub| size(sub, ranges_per_state)).sum::<usize>() * repeats(hir) as usize
 }
 
 /// The pattern with every class cut down to ASCII, which spares building automata for UTF-8.
@@ -198,6 +216,17 @@ struct Full<'a> {
     groups_cache: Option<pikevm::Cache>,
 }
 
+impl Full<'_> {
+    /// The work so far: text read, and states built.
+    fn steps(&self) -> usize {
+        let steps = |cache: &hybrid::dfa::Cache| {
+            cache.clear_count() * STEPS_PER_CACHE_CLEAR + cache.memory_usage() / 4 + cache.search_total_len() / 16
+        };
+        let (forward, backward) = self.finder_cache.as_parts();
+        steps(forward) + steps(backward)
+    }
+}
+
 /// Yields the range of each match.
 pub(crate) struct Matches<'a> {
     engine: Engine<'a>,
@@ -205,7 +234,8 @@ pub(crate) struct Matches<'a> {
     captures: Captures,
     position: usize,
     latest: Option<Range<usize>>,
-    bytes_read: usize,
+    size: usize,
+    steps: usize,
 }
 
 impl Matches<'_> {
@@ -213,35 +243,34 @@ impl Matches<'_> {
     pub fn group(&mut self, number: usize) -> Option<Range<usize>> {
         if let (Engine::Full(full), false) = (&mut self.engine, self.captures.is_match()) {
             let input = Input::new(&self.text).range(self.latest.clone()?).anchored(Anchored::Yes);
+            self.steps += input.get_span().len() * self.size / 16;
             let cache = full.groups_cache.get_or_insert_with(|| full.groups.create_cache());
             full.groups.search(cache, &input, &mut self.captures);
         }
         self.captures.get_group(number).map(|span| span.range())
     }
 
-    /// How much text was read since the last call. A search may read far past its match, and the next one again.
-    pub fn take_bytes_read(&mut self) -> usize {
-        std::mem::take(&mut self.bytes_read)
+    /// The work since the last call. A search may read far past its match, and the next one again.
+    pub fn take_steps(&mut self) -> usize {
+        std::mem::take(&mut self.steps)
     }
 
     fn search(&mut self) -> Option<Range<usize>> {
         let input = Input::new(&self.text).range(self.position..);
         let remaining = self.text.len() - self.position;
-        let (found, bytes_read) = match &mut self.engine {
+        let (found, steps) = match &mut self.engine {
             Engine::Quick(quick, cache) => {
                 quick.try_search(cache, &input, &mut self.captures).ok()?;
-                (self.captures.get_match(), remaining)
+                (self.captures.get_match(), remaining * self.size / 64)
             }
             Engine::Full(full) => {
-                let progress = |cache: &hybrid::dfa::Cache| (cache.clear_count(), cache.search_total_len());
-                let before = progress(full.finder_cache.forward());
-                let found = full.finder.try_search(&mut full.finder_cache, &input).ok()?;
-                let after = progress(full.finder_cache.forward());
+                let before = full.steps();
+                let found = full.finder.try_search(&mut full.finder_cache, &input);
                 self.captures.set_pattern(None);
-                (found, if before.0 == after.0 { after.1 - before.1 } else { remaining })
+                found.map_or((None, GAVE_UP), |found| (found, full.steps().saturating_sub(before)))
             }
         };
-        self.bytes_read += bytes_read;
+        self.steps += steps;
         found.map(|found| found.range())
     }
 }

@@ -1,7 +1,7 @@
 use std::cmp::Ordering;
 use std::fmt;
 
-use super::Error;
+use super::{Error, MAX_LENGTH};
 
 /// A semantic version. Build metadata takes no part in order or equality.
 #[derive(Debug, Clone, Default)]
@@ -21,6 +21,9 @@ pub struct Version {
 impl Version {
     /// Reads a version leniently: `v1.2` and `01.2.3` are versions too.
     pub fn parse(text: &str) -> Result<Version, Error> {
+        if text.len() > MAX_LENGTH {
+            return Err(Error::TooLong);
+        }
         let (text, metadata) = split_identifiers(text.strip_prefix('v').unwrap_or(text), '+')?;
         let (text, prerelease) = split_identifiers(text, '-')?;
         let mut numbers = [0; 3];

@@ -29,7 +29,7 @@ fn results_far_larger_than_their_arguments_are_refused() {
         r#"snakecase (repeat 50 $long)"#,
         r#"quote (repeat 50 $long)"#,
         r#"fromToml (repeat 50 $long)"#,
-        r#"regexMatch "(a?){1000}" $long"#,
+        r#"regexMatch "(a?){1000}" (repeat 5 $long)"#,
     ] {
         assert_refused(&format!(r#"{{{{ $long := repeat 1000000 "a" }}}}{{{{ {expression} }}}}"#));
     }

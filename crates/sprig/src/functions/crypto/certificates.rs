@@ -12,14 +12,15 @@ use rcgen::{
     KeyUsagePurpose, RsaKeySize, SanType,
 };
 
-use super::SLOW_OPERATION_STEPS;
 use super::keys::{Key, RSA_LABEL, stand_in, to_pem};
+use super::{SLOW_OPERATION_STEPS, wants_stand_in};
 use crate::duration::HOUR;
 use crate::functions::encoding::decode_base64;
 use crate::functions::random::generator;
 use crate::go::time::Time;
 
 const LABEL: &str = "CERTIFICATE";
+const MAX_NAMES_SIZE: usize = 256 << 10;
 
 /// A certificate and its key, both in PEM.
 pub struct Certificate {
@@ -63,6 +64,10 @@ impl Request {
     }
 
     fn leaf(common_name: Str, addresses: &[Value], hosts: &[Value], days: i64) -> Result<Request> {
+        let lengths = addresses.iter().chain(hosts).filter_map(Value::as_str).map(|text| text.len());
+        if lengths.sum::<usize>() > MAX_NAMES_SIZE {
+            return Err(Error::limit(format!("a certificate's names exceed the limit of {MAX_NAMES_SIZE} bytes")));
+        }
         let text =
             |value: &Value| value.as_str().map(Str::to_string).ok_or_else(|| format!("{value:?} is not a string"));
         let hosts =
@@ -78,11 +83,11 @@ impl Request {
 
     fn issue(self, context: &Context) -> Result<Value> {
         context.budget().step(self.alternative_names.len() * 64)?;
-        if context.is_stable() {
+        context.budget().step(if self.key.is_some() { SLOW_OPERATION_STEPS / 5 } else { SLOW_OPERATION_STEPS })?;
+        if wants_stand_in(context) {
             return Ok(Value::object(self.stand_in(context)));
         }
-        context.budget().step(SLOW_OPERATION_STEPS / 10)?;
-        let key = self.key.as_ref().map_or_else(|| Key::rsa(context, RsaKeySize::_2048), |text| Key::parse(text))?;
+        let key = self.key.as_ref().map_or_else(|| Key::rsa(RsaKeySize::_2048), |text| Key::parse(text))?;
         let parameters = self.parameters(context);
         let signed = match &self.issuer {
             None => parameters.self_signed(&key.pair),
@@ -192,8 +197,8 @@ pub fn signed_with_key(
 pub fn custom(context: &mut Context, cert: Str, key: Str) -> Result<Value> {
     let cert = decode_base64(&cert).map_err(|_| "unable to decode base64 certificate")?;
     let key = decode_base64(&key).map_err(|_| "unable to decode base64 private key")?;
-    if !context.is_stable() {
-        context.budget().step(SLOW_OPERATION_STEPS / 10)?;
+    context.budget().step(SLOW_OPERATION_STEPS / 10 + (cert.len() + key.len()) / 4)?;
+    if !wants_stand_in(context) {
         certificate_der(&cert)?;
         Key::parse(&key)?;
     }

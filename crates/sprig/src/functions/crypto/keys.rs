@@ -8,7 +8,7 @@ use rand::rngs::StdRng;
 use rcgen::{KeyPair, RsaKeySize};
 use yasna::{ASN1Result, Tag};
 
-use super::SLOW_OPERATION_STEPS;
+use super::{SLOW_OPERATION_STEPS, wants_stand_in};
 use crate::functions::random::generator;
 
 pub const RSA_LABEL: &str = "RSA PRIVATE KEY";
@@ -37,8 +37,7 @@ pub struct Key {
 }
 
 impl Key {
-    pub fn rsa(context: &Context, size: RsaKeySize) -> Result<Key> {
-        context.budget().step(SLOW_OPERATION_STEPS * if size == RsaKeySize::_2048 { 1 } else { 4 })?;
+    pub fn rsa(size: RsaKeySize) -> Result<Key> {
         Key::from_generated(KeyPair::generate_rsa_for(&rcgen::PKCS_RSA_SHA256, size))
     }
 
@@ -114,12 +113,12 @@ pub fn generate(context: &mut Context, kind: Str) -> Result<String> {
         _ => return Ok(format!("Unknown type {kind}")),
     };
     let mut generator = generator(context, &[&kind]);
-    if context.is_stable() {
+    context.budget().step(if label == RSA_LABEL { 8 * SLOW_OPERATION_STEPS } else { SLOW_OPERATION_STEPS / 5 })?;
+    if wants_stand_in(context) {
         return Ok(stand_in(&mut generator, label, size));
     }
-    context.budget().step(SLOW_OPERATION_STEPS / 10)?;
     match label {
-        RSA_LABEL => Ok(Key::rsa(context, RsaKeySize::_4096)?.pem),
+        RSA_LABEL => Ok(Key::rsa(RsaKeySize::_4096)?.pem),
         DSA_LABEL => dsa(&mut generator),
         EC_LABEL => Ok(Key::from_generated(KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256))?.pem),
         _ => Ok(Key::from_generated(KeyPair::generate_for(&rcgen::PKCS_ED25519))?.pem),

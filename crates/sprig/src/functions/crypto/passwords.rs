@@ -7,7 +7,7 @@ use base64::engine::general_purpose::{GeneralPurpose, NO_PAD};
 use gotemplate::{Context, Error, Result, Str};
 use rand::RngExt;
 
-use super::SLOW_OPERATION_STEPS;
+use super::{SLOW_OPERATION_STEPS, wants_stand_in};
 use crate::functions::random::generator;
 
 const BCRYPT_COST: u32 = 10;
@@ -19,12 +19,12 @@ pub fn bcrypt(context: &mut Context, password: Str) -> Result<String> {
     }
     let mut generator = generator(context, &[&password]);
     let salt: [u8; 16] = generator.random();
-    if context.is_stable() {
+    context.budget().step(SLOW_OPERATION_STEPS)?;
+    if wants_stand_in(context) {
         let base64 = GeneralPurpose::new(&base64::alphabet::BCRYPT, NO_PAD);
         let stand_in: [u8; 23] = generator.random();
         return Ok(format!("$2a${BCRYPT_COST}${}{}", base64.encode(salt), base64.encode(stand_in)));
     }
-    context.budget().step(SLOW_OPERATION_STEPS)?;
     let hash = bcrypt::hash_with_salt(password, BCRYPT_COST, salt).map_err(Error::new)?;
     Ok(hash.format_for_version(bcrypt::Version::TwoA))
 }
@@ -71,10 +71,12 @@ fn scoped(name: &[u8]) -> Vec<u8> {
 
 pub fn derive(context: &mut Context, counter: u32, kind: Str, password: Str, user: Str, site: Str) -> Result<Vec<u8>> {
     let Some(shapes) = shapes(&kind) else { return Ok([b"cannot find password template ", &kind[..]].concat()) };
-    context.budget().step(SLOW_OPERATION_STEPS)?;
+    context.budget().step(2 * SLOW_OPERATION_STEPS)?;
     let mut key = [0; 64];
-    let cost = scrypt::Params::new(15, 8, 2).map_err(Error::new)?;
-    scrypt::scrypt(&password, &scoped(&user), &cost, &mut key).map_err(Error::new)?;
+    if !context.leaves_out_slow_work() {
+        let cost = scrypt::Params::new(15, 8, 2).map_err(Error::new)?;
+        scrypt::scrypt(&password, &scoped(&user), &cost, &mut key).map_err(Error::new)?;
+    }
     let message = [scoped(&site), counter.to_be_bytes().into()].concat();
     let seed = hmac::sign(&hmac::Key::new(hmac::HMAC_SHA256, &key), &message);
     let seed = seed.as_ref();

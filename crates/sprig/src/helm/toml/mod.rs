@@ -1,6 +1,8 @@
 mod write;
 
 use gotemplate::{Context, ErrorKind, GoType, List, Map, Result, Str, Type, Value};
+use toml::Spanned;
+use toml::de::{DeTable, DeValue};
 use toml::value::{Datetime, Offset};
 
 use crate::go::time::{Civil, Zone};
@@ -23,34 +25,48 @@ pub fn to_toml(context: &mut Context, value: Value) -> Result<Vec<u8>> {
 pub fn from_toml(context: &mut Context, text: Str) -> Result<Map> {
     context.budget().step(text.len())?;
     // The parser's tokens and tree, for text of nothing but tiny values.
-    context.budget().reserve_items(8 * text.len())?;
-    Ok(match toml::from_slice(&text) {
-        Ok(entries) => table(entries),
-        Err(error) => {
-            let line = 1 + text.iter().take(error.span().unwrap_or_default().start).filter(|&&b| b == b'\n').count();
-            Map::from_iter([("Error", format!("toml: line {line}: {}", error.message()))])
-        }
-    })
+    context.budget().reserve_items(4 * text.len())?;
+    let read =
+        str::from_utf8(&text).map_err(|error| (error.valid_up_to(), "invalid UTF-8".to_owned())).and_then(|source| {
+            let root = DeTable::parse(source)
+                .map_err(|error| (error.span().unwrap_or_default().start, error.message().to_owned()))?;
+            table(source, root.get_ref())
+        });
+    Ok(read.unwrap_or_else(|(offset, cause)| {
+        let line = 1 + text.iter().take(offset).filter(|&&byte| byte == b'\n').count();
+        Map::from_iter([("Error", format!("toml: line {line}: {cause}"))])
+    }))
 }
 
-fn table(entries: toml::Table) -> Map {
-    entries.into_iter().map(|(key, item)| (key, value(item))).collect()
+/// An offset in the text, and what is wrong there.
+type Fault = (usize, String);
+
+fn table(source: &str, entries: &DeTable) -> Result<Map, Fault> {
+    entries.iter().map(|(key, item)| Ok((key.get_ref().as_bytes(), value(source, item)?))).collect()
 }
 
 /// The parser bounds the depth.
-fn value(item: toml::Value) -> Value {
-    match item {
-        toml::Value::String(text) => text.into(),
-        toml::Value::Integer(number) => Value::Int64(number),
-        toml::Value::Float(number) => number.into(),
-        toml::Value::Boolean(truth) => truth.into(),
-        toml::Value::Datetime(datetime) => time(datetime),
-        toml::Value::Table(entries) => table(entries).into(),
-        toml::Value::Array(items) => {
-            let are_tables = !items.is_empty() && items.iter().all(toml::Value::is_table);
-            List::typed(if are_tables { &TABLES } else { GoType::LIST }, items.into_iter().map(value).collect()).into()
+fn value(source: &str, item: &Spanned<DeValue>) -> Result<Value, Fault> {
+    let out_of_range = || (item.span().start, "the number is out of range".to_owned());
+    Ok(match item.get_ref() {
+        DeValue::String(text) => text.as_bytes().into(),
+        DeValue::Integer(number) => {
+            Value::Int64(i64::from_str_radix(number.as_str(), number.radix()).map_err(|_| out_of_range())?)
         }
-    }
+        DeValue::Float(number) => {
+            let fits = |float: &f64| !float.is_infinite() || number.as_str().ends_with("inf");
+            number.as_str().parse::<f64>().ok().filter(fits).ok_or_else(out_of_range)?.into()
+        }
+        DeValue::Boolean(truth) => (*truth).into(),
+        DeValue::Datetime(datetime) => time(*datetime),
+        DeValue::Table(entries) => table(source, entries)?.into(),
+        DeValue::Array(items) => {
+            let has_header =
+                |item: &Spanned<DeValue>| item.get_ref().is_table() && source[item.span()].starts_with('[');
+            let go_type = if items.first().is_some_and(has_header) { &TABLES } else { GoType::LIST };
+            List::typed(go_type, items.iter().map(|item| value(source, item)).collect::<Result<_, _>>()?).into()
+        }
+    })
 }
 
 /// Zones that mark a time as written without an offset, with the layout that writes it so again.

@@ -8,7 +8,7 @@ use crate::go::time::Time;
 
 pub fn document(budget: &Budget, value: &Value) -> Result<Vec<u8>> {
     let mut writer = Writer { budget, out: Vec::new(), path: Vec::new() };
-    match shape(value)? {
+    match shape(budget, value)? {
         _ if value.is_nil() => return Err("toml: cannot encode nil".into()),
         Shape::Table => writer.table_body(value)?,
         Shape::Tables => return Err("toml: top-level values must be Go maps or structs".into()),
@@ -41,8 +41,10 @@ fn is_absent(value: &Value) -> bool {
     }
 }
 
-fn shape(value: &Value) -> Result<Shape> {
-    Ok(match &*value.plain()? {
+fn shape(budget: &Budget, value: &Value) -> Result<Shape> {
+    let plain = value.plain()?;
+    budget.step(plain.as_list().map_or(0, |items| items.len() / 4))?;
+    Ok(match &*plain {
         Value::List(items) if items.iter().any(is_absent) => {
             return Err("toml: cannot encode array with nil element".into());
         }
@@ -53,7 +55,7 @@ fn shape(value: &Value) -> Result<Shape> {
 }
 
 /// The entries of a map or the fields of a struct in the order of writing, without the absent ones.
-fn members(table: &Value) -> Result<Vec<(Shape, Str, Value)>> {
+fn members(budget: &Budget, table: &Value) -> Result<Vec<(Shape, Str, Value)>> {
     let entries = match &*table.plain()? {
         Value::Map(map) => map.entries(),
         Value::Object(object) => {
@@ -62,8 +64,10 @@ fn members(table: &Value) -> Result<Vec<(Shape, Str, Value)>> {
         }
         _ => Vec::new(),
     };
+    budget.step(4 * entries.len())?;
     let present = entries.into_iter().filter(|(_, value)| !is_absent(value));
-    let mut members = present.map(|(key, value)| Ok((shape(&value)?, key, value))).collect::<Result<Vec<_>>>()?;
+    let mut members =
+        present.map(|(key, value)| Ok((shape(budget, &value)?, key, value))).collect::<Result<Vec<_>>>()?;
     members.sort_by_key(|(shape, ..)| *shape != Shape::Inline);
     Ok(members)
 }
@@ -77,7 +81,7 @@ struct Writer<'a> {
 
 impl Writer<'_> {
     fn put(&mut self, text: impl AsRef<[u8]>) -> Result<()> {
-        self.budget.step(1)?;
+        self.budget.step(1 + text.as_ref().len() / 16)?;
         self.budget.check_output(self.out.len() + text.as_ref().len())?;
         self.out.extend_from_slice(text.as_ref());
         Ok(())
@@ -85,7 +89,7 @@ impl Writer<'_> {
 
     fn table_body(&mut self, table: &Value) -> Result<()> {
         let _nesting = self.budget.nest()?;
-        for (shape, key, value) in members(table)? {
+        for (shape, key, value) in members(self.budget, table)? {
             if shape == Shape::Inline {
                 self.put("  ".repeat(self.path.len()))?;
                 self.assignment(&key, &value)?;
@@ -158,21 +162,28 @@ impl Writer<'_> {
                 [LOCAL_DATETIME, LOCAL_DATE, LOCAL_TIME].into_iter().find(|(name, _)| *name == time.zone.name());
             return self.put(time.format(local.map_or(RFC_3339, |(_, layout)| layout.as_bytes())));
         }
+        if value.type_name() == "time.Duration" {
+            return self.string(&fmt::sprint(self.budget, std::slice::from_ref(value))?);
+        }
         match &*value.plain()? {
             Value::Str(text) => self.string(text),
             Value::Float(number) if number.is_finite() && number.fract() == 0.0 => self.put(format!("{number}.0")),
             Value::Float(number) => self.put(number.to_string().to_lowercase()),
             Value::Complex(..) => Err("unsupported type: complex128".into()),
             Value::List(items) => {
-                shape(value)?;
+                shape(self.budget, value)?;
                 self.put("[")?;
                 self.separated(items, ", ", Self::inline)?;
                 self.put("]")
             }
             table if is_table(table) => {
                 self.put("{")?;
-                self.separated(&members(table)?, ", ", |writer, (_, key, value)| writer.assignment(key, value))?;
-                self.put("}")
+                let members = members(self.budget, table)?;
+                self.separated(&members, ", ", |writer, (_, key, value)| writer.assignment(key, value))?;
+                // Helm writes the comma before it sees that the last plain value is absent.
+                let ends_absent = table.as_map().is_some_and(|map| map.borrow().values().last().is_some_and(is_absent));
+                let has_comma = ends_absent && members.last().is_some_and(|(shape, ..)| *shape == Shape::Inline);
+                self.put(if has_comma { ", }" } else { "}" })
             }
             Value::Object(object) => self.string(&object.string()?.unwrap_or_default()),
             scalar => self.put(fmt::sprint(self.budget, std::slice::from_ref(scalar))?),
