@@ -163,7 +163,11 @@ impl<'a> Parser<'a> {
         if self.rest.is_empty() || self.skip(',') {
             return Ok(Value::Nil);
         }
-        let mut stream = serde_json::Deserializer::from_str(self.rest).into_iter();
+        // In Go a number or a word ends where it can, whatever follows.
+        let number = self.rest.bytes().take_while(|byte| b"0123456789+-.eE".contains(byte)).count();
+        let word = ["true", "false", "null"].into_iter().find(|word| self.rest.starts_with(word));
+        let text = word.unwrap_or(if number > 0 { &self.rest[..number] } else { self.rest });
+        let mut stream = serde_json::Deserializer::from_str(text).into_iter();
         let json = stream.next().transpose().map_err(|cause| SetError::Json { key: key.into(), cause })?;
         self.rest = self.rest[stream.byte_offset()..].trim_start();
         self.skip(',');

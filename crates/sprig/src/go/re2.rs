@@ -31,7 +31,8 @@ pub struct Translation {
 }
 
 pub fn translate(pattern: &str) -> Result<Translation, Error> {
-    let mut translator = Translator { rest: pattern, out: String::new(), group_names: vec![String::new()] };
+    let mut translator =
+        Translator { rest: pattern, out: String::new(), flags: String::new(), group_names: vec![String::new()] };
     let mut after_repeat = false;
     while let Some(c) = translator.next() {
         let repeats = translator.repetition(c)?;
@@ -39,7 +40,11 @@ pub fn translate(pattern: &str) -> Result<Translation, Error> {
             return Err(Error::NestedRepeat);
         }
         if !repeats {
+            let start = translator.out.len();
             translator.atom(c)?;
+            if translator.out.len() > start {
+                translator.out.insert_str(start, &std::mem::take(&mut translator.flags));
+            }
         }
         after_repeat = repeats;
     }
@@ -60,6 +65,8 @@ fn distinct_flags(flags: &str) -> Result<String, Error> {
 struct Translator<'a> {
     rest: &'a str,
     out: String,
+    /// Such as `(?i)`, held back until the next atom: a repetition after it applies to the atom before.
+    flags: String,
     group_names: Vec<String>,
 }
 
@@ -157,7 +164,8 @@ impl<'a> Translator<'a> {
             self.rest = rest;
             match self.next() {
                 Some(')') if flags.is_empty() => {}
-                Some(end @ (':' | ')')) => _ = write!(self.out, "(?{}{end}", distinct_flags(flags)?),
+                Some(')') => _ = write!(self.flags, "(?{})", distinct_flags(flags)?),
+                Some(':') => _ = write!(self.out, "(?{}:", distinct_flags(flags)?),
                 _ => return Err(Error::Group),
             }
             return Ok(());
