@@ -61,7 +61,7 @@ impl Chart {
         self.check_request(request)?;
         // Keys and password hashes are slow by design, so a loop over them would take long to reach the limit. The first
         // pass leaves them out; where there are none, it is the only one.
-        let untouched = crate::values::deep_copy(&Budget::default(), &values, &|_| true)?;
+        let untouched = crate::values::deep_copy(&Budget::default(), &values)?;
         let has_left_out = Rc::new(Cell::new(false));
         match self.pass(values, request, options, Some(has_left_out.clone())) {
             Err(Error::Template(error)) if error.kind() == ErrorKind::Limit => return Err(error.into()),

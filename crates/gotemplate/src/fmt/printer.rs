@@ -68,7 +68,7 @@ impl<'a> Printer<'a> {
                 // Digits beyond the shortest form take arithmetic on big numbers.
                 let is_exact = self.spec.precision.is_some() || verb != 'v';
                 self.budget.step(if is_exact {
-                    16 + float.abs().max(1.0).min(f64::MAX).log2() as usize / 4
+                    16 + float.abs().clamp(1.0, f64::MAX).log2() as usize / 4
                 } else {
                     2
                 })?;

@@ -26,6 +26,7 @@ fn instant(context: &mut Context, value: &Value) -> Time {
 }
 
 pub fn date_in_zone(context: &mut Context, layout: Str, time: Value, zone: Str) -> Result<Vec<u8>> {
+    context.budget().step(16 + zone.len())?;
     let time = instant(context, &time).with_zone(Zone::named(&zone.to_text()));
     formatted(context, &time, &layout)
 }

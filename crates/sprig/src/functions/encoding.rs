@@ -2,6 +2,8 @@
 //!
 //! Bad input does not fail a decoder: the message, with the position that Go blames, becomes its result.
 
+use std::sync::LazyLock;
+
 use base64::Engine;
 use base64::engine::general_purpose::{GeneralPurpose, PAD};
 use gotemplate::{Context, Result, Str};
@@ -57,9 +59,12 @@ pub fn b32dec(text: Str) -> Vec<u8> {
     if let Some(position) = base32_fault(&text, digits) {
         return format!("illegal base32 data at input byte {position}").into_bytes();
     }
-    let mut lenient = data_encoding::BASE32_NOPAD.specification();
-    lenient.check_trailing_bits = false;
-    lenient.encoding().ok().and_then(|base32| base32.decode(&text[..digits]).ok()).unwrap_or_default()
+    static LENIENT: LazyLock<Option<data_encoding::Encoding>> = LazyLock::new(|| {
+        let mut lenient = data_encoding::BASE32_NOPAD.specification();
+        lenient.check_trailing_bits = false;
+        lenient.encoding().ok()
+    });
+    LENIENT.as_ref().and_then(|base32| base32.decode(&text[..digits]).ok()).unwrap_or_default()
 }
 
 /// What is wrong with the end of `text`, which starts with so many valid digits.

@@ -12,6 +12,8 @@ use crate::go::unicode::runes;
 
 /// A cryptographic generator, seeded by the system, or in a stable render by `arguments` alone.
 pub fn generator(context: &Context, arguments: &[&[u8]]) -> StdRng {
+    // Passing the limit here fails the render as soon as the calling function returns.
+    _ = context.budget().step(64);
     if !context.is_stable() {
         return StdRng::from_rng(&mut rand::rng());
     }

@@ -11,7 +11,7 @@ use crate::go::unicode::{is_digit, is_letter, runes};
 
 /// Charges the same whether or not the pattern is cached, so that a render does not depend on those before it.
 fn compile(budget: &Budget, pattern: &[u8], text: &[u8]) -> Result<Rc<Regex>> {
-    budget.step(8 * pattern.len())?;
+    budget.step(8 * pattern.len() + if text.is_ascii() { 16 } else { 256 })?;
     budget.step(unicode_steps(pattern))?;
     let regex = Regex::cached(pattern).map_err(Error::new)?;
     budget.step(2 * regex.weight())?;
