@@ -7,10 +7,10 @@ export RUST_TEST_THREADS ?= 8
 
 TARGET := $(or $(CARGO_TARGET_DIR),target)
 
-.PHONY: bundle check-charts help build tools test fixtures demo lint format bench-render bench-fleet
+.PHONY: bundle check-charts help build tools test fixtures demo lint format bench-render bench-fleet compare-installs
 
 help: ## List the targets
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "%-14s%s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "%-18s%s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
 build: ## Build target/release/helm-operator
 	cargo build --locked --release
@@ -47,3 +47,6 @@ bench-render: tools ## Time rendering against helm template; CHARTS names charts
 
 bench-fleet: tools build ## Measure an operator on a fleet; ARGS=--help lists the options
 	python3 -B benches/fleet --product "$(TARGET)/release/helm-operator" $(ARGS)
+
+compare-installs: tools build ## Install charts with the operator and with Helm, and compare; ARGS names the charts
+	python3 -B benches/installs --product "$(TARGET)/release/helm-operator" $(ARGS)
