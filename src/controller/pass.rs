@@ -218,11 +218,12 @@ impl Pass<'_, '_> {
             self.release.verified.clear();
         }
         let values = subject.values().await;
-        let changed = self.changed_reads(values.as_ref().ok()).await;
+        let current = values.as_ref().ok().cloned();
+        let changed = self.changed_reads(current.as_ref()).await;
         let (other_chart, spec) = (self.other_chart().await?, digest::of(&[&subject.resource["spec"].to_string()]));
         let facts = Facts {
             spec: &spec,
-            inputs: values.as_ref().ok().map(|values| &values.inputs),
+            inputs: current.as_ref().map(|values| &values.inputs),
             reads_changed: !changed.is_empty(),
             ..self.facts(other_chart.as_deref())
         };
@@ -241,7 +242,7 @@ impl Pass<'_, '_> {
             _ => Box::pin(self.act(&action, &request, values, &changed)).await?,
         }
         Box::pin(self.keep_up(&action, &request)).await?;
-        Box::pin(self.publish()).await
+        Box::pin(self.publish(current)).await
     }
 
     /// All that the history and the annotations say.

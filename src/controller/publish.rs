@@ -11,14 +11,14 @@ use crate::release::manifest;
 use crate::release::marks::{Marks, Operation, Query};
 use crate::release::record::Record;
 use crate::render::Reader;
-use crate::render::values::overlay;
+use crate::render::values::{Values, overlay};
 
 /// etcd takes 1.5 MiB; the rest is left for the spec to grow, and for what the cache does not count.
 const RESOURCE_LIMIT: usize = 512 << 10;
 const FIELDS_LIMIT: usize = 64 << 10;
 
 impl Pass<'_, '_> {
-    pub async fn publish(&mut self) -> Result<(), Error> {
+    pub async fn publish(&mut self, values: Option<Values>) -> Result<(), Error> {
         let Some(deployed) = self.release.store.history.deployed().cloned() else {
             self.report.standing = Standing::NotDeployed;
             return Ok(());
@@ -43,7 +43,9 @@ impl Pass<'_, '_> {
             && condition(resource, "Deployed", "True").is_some();
         let summary = if is_shown { None } else { Some(self.summary(&record, &marks).await) };
         self.report.standing = Standing::Deployed { reason, summary };
-        match self.template_fields(&record).await {
+        // A change of values that needed no revision is not in the record.
+        let current = values.filter(|values| marks.inputs.as_ref() == Some(&values.inputs));
+        match self.template_fields(&record, current.as_ref().map_or(&record.config, |values| &values.map)).await {
             Ok(fields) => self.report.fields = fields,
             Err(cause) => self.report.trouble = Some(self.scrub(&format!("statusTemplate: {cause}"))),
         }
@@ -71,7 +73,11 @@ impl Pass<'_, '_> {
         Summary { notes: redactor.scrub(&record.info.notes), release }
     }
 
-    async fn template_fields(&mut self, record: &Record) -> Result<Option<Map<String, Value>>, String> {
+    async fn template_fields(
+        &mut self,
+        record: &Record,
+        given: &Map<String, Value>,
+    ) -> Result<Option<Map<String, Value>>, String> {
         let subject = self.subject;
         let Some(template) = subject.recipe.watch.status_template.clone() else { return Ok(None) };
         let mut resource = subject.resource.clone();
@@ -83,7 +89,7 @@ impl Pass<'_, '_> {
             "Resource": resource,
         });
         let mut values = subject.recipe.defaults();
-        overlay(&mut values, record.config.clone());
+        overlay(&mut values, given.clone());
         dot["Values"] = values.into();
 
         let reader = Reader::new(subject, self.started);

@@ -12,6 +12,7 @@ use super::record::{self, Record, Status};
 use super::{Error, Release};
 use crate::cluster::api::Effect;
 use crate::cluster::apply::residue;
+use crate::cluster::autoscaling::is_scaled;
 use crate::cluster::merge::Mode;
 use crate::cluster::object::Object;
 use crate::cluster::seen::Seen;
@@ -165,7 +166,9 @@ impl Release<'_> {
                     let wanted =
                         checker.wanted(object, Some(&written)).await.map_err(Error::on("read", object.id()))?;
                     residues.extend(residue(&written, &wanted).map(|residue| (object.id().key(), residue)));
-                    verified.push((object.id().clone(), Seen::of(object.id(), &written)));
+                    if !is_scaled(&object.body, &written) {
+                        verified.push((object.id().clone(), Seen::of(object.id(), &written)));
+                    }
                 }
                 Err(error) if matches!(operation, Operation::Undo { .. }) => outcome = outcome.and(Err(error)),
                 Err(error) => return Err(error),

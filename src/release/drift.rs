@@ -6,6 +6,7 @@ use super::preflight::verb;
 use super::{Error, Release};
 use crate::cluster::api::Effect;
 use crate::cluster::apply::{ApplyError, residue};
+use crate::cluster::autoscaling::is_scaled;
 use crate::cluster::merge::Mode;
 use crate::cluster::object::{Fields, Object};
 use crate::cluster::ownership::release_of;
@@ -65,9 +66,7 @@ impl Release<'_> {
                 return Ok(Finding::Edited { live, expected });
             }
         }
-        let replicas = object.body.at("/spec/replicas");
-        let is_scaled = !replicas.is_null() && replicas != live.at("/spec/replicas");
-        Ok(Finding::InSync { seen, residue, is_scaled })
+        Ok(Finding::InSync { seen, residue, is_scaled: is_scaled(&object.body, &live) })
     }
 
     /// Restores one object, and gives its state and its residue.

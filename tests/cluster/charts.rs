@@ -64,6 +64,11 @@ pub fn job_hook(name: &str, events: &str, more_annotations: &str) -> String {
     )
 }
 
+/// An operator that outlives the test's namespace, where its own account would be.
+pub fn outside_operator(t: &Test) -> Launch<'_> {
+    t.operator().args(&[&format!("--kubeconfig={}", t.sandbox.kubeconfig.display())])
+}
+
 pub fn key(annotation: &str) -> String {
     format!("helm.sdk.operatorframework.io/{annotation}")
 }

@@ -52,7 +52,7 @@ fn a_damaged_record() {
 #[test]
 fn a_terminating_namespace_cannot_run_hooks() {
     let t = test_with(&[GREETING, CLUSTER_ROLE, &job_hook("farewell", "pre-delete,post-delete", "")]);
-    let _operator = t.operator().start();
+    let _operator = outside_operator(&t).start();
     let demo = installed(&t);
     t.object("Namespace", &t.namespace).delete();
     assert_nothing_is_left(&t, &demo);

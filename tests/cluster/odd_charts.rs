@@ -112,7 +112,9 @@ status: {}
     demo.wait_reason("ReleaseFailed", "InstallError");
     for (revision, spec) in [(2, json!({"image": "web:1", "ready": 5})), (3, json!({"image": "web:2", "ready": null}))]
     {
-        t.helm(&["upgrade", "--install", "helm", "app", "-f", "-"]).stdin(&spec).ok();
+        // A fresh install, since Helm's upgrade moves duplicate entries about.
+        t.helm(&["uninstall", "helm", "--ignore-not-found"]).ok();
+        t.helm(&["install", "helm", "app", "-f", "-"]).stdin(&spec).ok();
         demo.set_spec(spec);
         demo.wait_deployed(revision);
         assert_same();

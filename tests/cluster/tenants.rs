@@ -49,7 +49,7 @@ fn a_confined_resource_neither_reads_nor_writes_outside() {
 fn a_watch_can_act_as_a_service_account() {
     let t = test_with(&[SNIPPET, OBJECTS]);
     t.account("deployer").allow_in(&t.namespace, &[rule("", "configmaps", "*")]);
-    let _operator = t.operator().watch(json!({"serviceAccountName": "deployer"})).start();
+    let _operator = outside_operator(&t).watch(json!({"serviceAccountName": "deployer"})).start();
     let service = json!({"apiVersion": "v1", "kind": "Service", "metadata": {"name": "web"}});
     for refused in [
         t.resource("reading", lookup("Secret", &t.namespace, "")),
