@@ -7,7 +7,6 @@ mod controller;
 mod digest;
 mod duration;
 mod metrics;
-#[allow(dead_code)]
 mod package;
 mod redact;
 mod release;

@@ -1,5 +1,7 @@
 //! The command line: one module per command, and the only place that prints.
 
+mod bundle;
+mod image;
 mod project;
 mod resources;
 mod run;
@@ -37,6 +39,12 @@ enum Command {
     Generate(project::generate::Args),
     /// Run the operator
     Run(Box<run::Args>),
+    /// Work with OLM bundles
+    #[command(subcommand)]
+    Bundle(bundle::Command),
+    /// Work with container images
+    #[command(subcommand)]
+    Image(image::Command),
     /// Start a throwaway Kubernetes control plane on loopback
     Sandbox(sandbox::Args),
     /// Render a chart as `helm template` does, or what the operator makes of a resource
@@ -53,6 +61,8 @@ pub fn main() -> ExitCode {
         Command::Update(command) => project::update::run(command),
         Command::Generate(args) => project::generate::run(args),
         Command::Run(args) => run::run(*args),
+        Command::Bundle(command) => bundle::run(command),
+        Command::Image(command) => image::run(command),
         Command::Sandbox(args) => sandbox::run(args),
         Command::Template(args) => template::run(*args),
         Command::Version(args) => version::run(args),

@@ -1,7 +1,9 @@
 //! Tests of the commands that need no cluster. They run the binary, one module per topic.
 
 mod harness;
+mod images;
 mod project;
 mod template;
 mod tools;
+mod validate;
 mod version;

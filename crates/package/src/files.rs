@@ -41,6 +41,10 @@ pub fn documents_in(folder: &Path) -> Result<Vec<(PathBuf, Value)>> {
     Ok(documents)
 }
 
+pub fn name(path: &Path) -> String {
+    path.file_name().unwrap_or_default().to_string_lossy().into_owned()
+}
+
 pub fn is_manifest(path: &Path) -> bool {
     path.extension().is_some_and(|extension| extension == "yaml" || extension == "yml" || extension == "json")
 }

@@ -11,6 +11,7 @@ mod digest;
 mod error;
 mod files;
 mod handover;
+pub mod image;
 mod json;
 mod kinds;
 mod kustomize;
@@ -22,6 +23,7 @@ mod project;
 pub mod rbac;
 mod scan;
 mod survey;
+pub mod validate;
 
 pub use api::Api;
 pub use bundle::{BundleOptions, CatalogOptions};

@@ -113,6 +113,11 @@ pub fn split_image(image: &str) -> (&str, &str) {
     image.split_at(image[last_part..name].find(':').map_or(name, |colon| last_part + colon))
 }
 
+/// The default name of the bundle's or the catalog's image, after the operator's.
+pub fn image_beside(operator: &str, suffix: &str, version: &str) -> String {
+    format!("{}-{suffix}:v{version}", split_image(operator).0)
+}
+
 /// The resource name that a kind most likely has.
 pub fn plural(kind: &str) -> String {
     let word = kind.to_lowercase();

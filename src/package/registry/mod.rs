@@ -1,6 +1,7 @@
 //! One repository of an OCI registry, reached with the user's stored login.
 
 mod credentials;
+mod images;
 
 use std::collections::BTreeSet;
 use std::net::IpAddr;
@@ -8,6 +9,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, anyhow};
 use futures::TryStreamExt;
+pub use images::Progress;
 pub use oci_client::RegistryOperation as Access;
 use oci_client::client::{ClientConfig, ClientProtocol};
 use oci_client::errors::OciDistributionError;
@@ -53,8 +55,11 @@ impl Registry {
         let mut tags = BTreeSet::new();
         let mut last = None;
         for _ in 0..MAX_TAG_PAGES {
-            let page = self.client.list_tags(&self.repository, &self.login, None, last.as_deref()).await;
-            let page = page.map_err(|error| self.explain(error))?.tags;
+            let page = match self.client.list_tags(&self.repository, &self.login, None, last.as_deref()).await {
+                // Some registries take only a token of their own for `last`.
+                Err(OciDistributionError::RegistryError { .. }) if last.is_some() => break,
+                page => page.map_err(|error| self.explain(error))?.tags,
+            };
             let known = tags.len();
             last = page.last().cloned();
             tags.extend(page);
@@ -87,14 +92,19 @@ impl Registry {
         }
     }
 
-    /// A blob, checked against its digest. `advance` hears of each piece's size.
-    pub async fn blob(&self, blob: &OciDescriptor, limit: u64, advance: impl Fn(u64)) -> Result<Vec<u8>> {
+    /// A blob, checked against its digest. `reach` hears how many bytes have come.
+    pub async fn blob(&self, blob: &OciDescriptor, limit: u64, reach: impl Fn(u64)) -> Result<Vec<u8>> {
         let pull = async {
             within(limit, blob.size.unsigned_abs())?;
             // By digest alone, so that a manifest cannot send us to other servers.
             let body = self.client.pull_blob_stream(&self.repository, blob.digest.as_str()).await;
             let body = body.map_err(|error| self.explain(error))?.stream;
-            read_at_most(limit, body.inspect_ok(|piece| advance(piece.len() as u64))).await
+            let mut done = 0;
+            let body = body.inspect_ok(|piece| {
+                done += piece.len() as u64;
+                reach(done);
+            });
+            read_at_most(limit, body).await
         };
         pull.await.with_context(|| format!("blob {}", blob.digest))
     }

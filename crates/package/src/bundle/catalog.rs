@@ -40,9 +40,9 @@ impl Project {
         let metadata = self.workspace.document(ANNOTATIONS)?.ok_or_else(missing)?;
         let annotation = |name: &str| metadata["annotations"][format!("{PREFIX}.{name}.v1")].text();
         let image = |given: Option<&str>, suffix: &str| {
-            let repository = names::split_image(csv["metadata"]["annotations"]["containerImage"].text()).0;
-            let image =
-                given.map_or_else(|| format!("{repository}-{suffix}:v{}", csv["spec"]["version"].text()), String::from);
+            let operator = csv["metadata"]["annotations"]["containerImage"].text();
+            let image = given
+                .map_or_else(|| names::image_beside(operator, suffix, csv["spec"]["version"].text()), String::from);
             names::check_image(&image).map(|()| image)
         };
         let (bundle_image, catalog_image) =

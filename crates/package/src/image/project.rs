@@ -1,0 +1,103 @@
+//! A project's operator, bundle and catalog images, and their names.
+
+use std::path::Path;
+
+use serde_json::{Value, json};
+
+use super::base::HOME;
+use super::{Image, Layer};
+use crate::json::Json;
+use crate::{Error, Project, Result, files, manager, names};
+
+/// The names that the generated files give the images.
+pub struct Names {
+    /// `None` until `generate bundle` has been told one.
+    pub operator: Option<String>,
+    pub bundle: Option<String>,
+    pub catalog: Option<String>,
+}
+
+impl Project {
+    pub fn image_names(&self) -> Result<Names> {
+        let documents = |path: &str| Ok::<_, Error>(self.workspace.documents(path)?.unwrap_or_default());
+        let manifests = files::documents_in(&self.workspace.root.join("bundle/manifests"))?;
+        let csv =
+            manifests.into_iter().map(|(_, object)| object).find(|object| object.kind() == "ClusterServiceVersion");
+        let csv = csv.unwrap_or_default();
+
+        let recorded = self.bundle_settings().map(|settings| settings.image.as_str());
+        let operator = csv["metadata"]["annotations"]["containerImage"].as_str().or(recorded);
+        let operator = operator.filter(|image| !["", manager::UNSET_IMAGE].contains(image));
+        let beside = |suffix| Some(names::image_beside(operator?, suffix, csv["spec"]["version"].as_str()?));
+
+        let blobs = documents(&format!("catalog/{}/catalog.yaml", self.name()))?;
+        let bundle = blobs.iter().find(|blob| blob["schema"] == "olm.bundle" && blob["name"] == csv.name());
+        let objects = documents("dist/olm.yaml")?;
+        let source = objects.iter().find(|object| object.kind() == "CatalogSource").map(|source| &source["spec"]);
+        let image_of = |holder: Option<&Value>| holder?["image"].as_str().map(String::from);
+        Ok(Names {
+            operator: operator.map(String::from),
+            bundle: image_of(bundle).or_else(|| beside("bundle")),
+            catalog: image_of(source).or_else(|| beside("catalog")),
+        })
+    }
+
+    /// `base` with watches.yaml, helm-charts/, roles/ and any other chart or role that is watched.
+    pub fn operator_image(&self, mut base: Image) -> Result<Image> {
+        // Loading them keeps a broken chart out of the image.
+        let apis = self.apis()?;
+        if apis.is_empty() {
+            return Err(Error::Refused("the project has no kind yet; add one with `create api`".into()));
+        }
+        let mut paths = vec!["watches.yaml"];
+        paths.extend(["helm-charts", "roles"].into_iter().filter(|folder| self.workspace.root.join(folder).is_dir()));
+        for path in apis.iter().map(|api| api.path.as_str()) {
+            if !files::stays_inside(Path::new(path)) {
+                let reason = format!("{path} is outside the project, so the image cannot hold it");
+                return Err(Error::content(Path::new("watches.yaml"), reason));
+            }
+            if !paths.iter().any(|known| Path::new(path).starts_with(known)) {
+                paths.push(path);
+            }
+        }
+        base.add(self.layer(HOME, paths.iter().map(|&path| (path, path)))?, &paths.join(" "));
+        Ok(base)
+    }
+
+    /// bundle/, labelled with its annotations.
+    pub fn bundle_image(&self) -> Result<Image> {
+        // Nothing in it runs, and OLM unpacks it on any architecture.
+        let mut image = Image::empty("amd64");
+        let folders = [("bundle/manifests", "manifests"), ("bundle/metadata", "metadata"), ("bundle/tests", "tests")];
+        image.add(
+            self.layer("", folders.into_iter().filter(|(path, _)| self.workspace.root.join(path).is_dir()))?,
+            "bundle",
+        );
+        let metadata = files::documents_in(&self.workspace.root.join("bundle/metadata"))?;
+        for (key, value) in metadata.iter().flat_map(|(_, document)| document["annotations"].members()) {
+            let label = value.as_str().map_or_else(|| value.to_string(), String::from);
+            *image.config.at(&["config", "Labels", key]) = label.into();
+        }
+        Ok(image)
+    }
+
+    /// `opm`, an image of that program, with catalog/. It builds its cache when it starts.
+    pub fn catalog_image(&self, mut opm: Image) -> Result<Image> {
+        opm.add(self.layer("", [("catalog", "configs")])?, "catalog");
+        opm.config.at(&["config"]).overlay(&json!({
+            "Entrypoint": ["/bin/opm"],
+            "Cmd": ["serve", "/configs"],
+            "Labels": {"operators.operatorframework.io.index.configs.v1": "/configs"},
+        }));
+        Ok(opm)
+    }
+
+    /// Files and folders of the project, each with its name below `folder` in the image.
+    fn layer<'a>(&self, folder: &str, paths: impl IntoIterator<Item = (&'a str, &'a str)>) -> Result<Layer> {
+        let mut layer = Layer::default();
+        for (path, name) in paths {
+            layer.copy(&self.workspace.root.join(path), &format!("{folder}/{name}"))?;
+        }
+        Ok(layer)
+    }
+}

@@ -1,0 +1,137 @@
+//! Checks any registry+v1 bundle by OLM's rules, and for faults that a cluster would not report.
+
+mod crds;
+mod csv;
+mod field;
+mod install;
+mod listing;
+mod metadata;
+mod objects;
+mod shape;
+mod webhooks;
+
+use std::cell::RefCell;
+use std::fmt;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use flate2::{Compression, write::GzEncoder};
+use serde::Serialize;
+
+use self::field::{Field, Manifest};
+use crate::json::Json;
+use crate::{Error, Result, files, kinds};
+
+/// OLM unpacks a bundle into one ConfigMap, each file gzipped.
+const MAX_GZIPPED_SIZE: usize = 1 << 20;
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Criteria {
+    /// The minor version of the newest Kubernetes 1.x that the bundle is for. By default no removed API passes.
+    pub kubernetes: Option<u64>,
+    /// Whether to treat what OperatorHub would refuse as errors.
+    pub operator_hub: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Severity {
+    Error,
+    Warning,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+pub struct Finding {
+    pub severity: Severity,
+    pub file: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub line: Option<usize>,
+    pub message: String,
+}
+
+impl fmt::Display for Finding {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let line = self.line.map(|line| format!(":{line}")).unwrap_or_default();
+        let severity = if self.severity == Severity::Error { "error" } else { "warning" };
+        write!(f, "{}{line}: {severity}: {}", self.file, self.message)
+    }
+}
+
+#[derive(Default)]
+struct Findings(RefCell<Vec<Finding>>);
+
+impl Findings {
+    fn add(&self, severity: Severity, file: &Path, line: Option<usize>, message: impl fmt::Display) {
+        let (file, message) = (file.display().to_string(), message.to_string());
+        self.0.borrow_mut().push(Finding { severity, file, line, message });
+    }
+
+    fn error(&self, file: &Path, message: impl fmt::Display) {
+        self.add(Severity::Error, file, None, message);
+    }
+}
+
+/// Everything that is wrong with the bundle in `folder`, errors first.
+pub fn validate_bundle(folder: &Path, criteria: Criteria) -> Result<Vec<Finding>> {
+    std::fs::read_dir(folder).map_err(Error::io(folder))?;
+    let findings = Findings::default();
+    let (manifests, metadata) = (folder.join("manifests"), folder.join("metadata"));
+    if let Some(files) = load(&metadata, &findings)? {
+        metadata::check(&metadata, &files, &findings);
+    }
+    if let Some(files) = load(&manifests, &findings)? {
+        check_size(&manifests, &files, &findings);
+        let objects: Vec<Field> = files.iter().filter_map(|file| file.root(&findings)).collect();
+        objects::check(&objects, criteria);
+        let crds: Vec<&Field> = objects.iter().filter(|object| kinds::is_crd(object)).collect();
+        crds.iter().for_each(|crd| crds::check(crd));
+        let mut csvs = objects.iter().filter(|object| object.kind() == "ClusterServiceVersion");
+        match csvs.next() {
+            None => findings.error(&manifests, "there is no ClusterServiceVersion"),
+            Some(csv) => {
+                csvs.for_each(|other| {
+                    other.error(format!("a bundle has one ClusterServiceVersion, and {} is it", csv.name()))
+                });
+                shape::check(csv, &shape::CSV);
+                csv::check(csv, criteria);
+                crds::check_owned(csv, &crds);
+                install::check(csv, &objects);
+                webhooks::check(csv, &crds);
+                listing::check(csv, criteria);
+            }
+        }
+    }
+    let mut findings = findings.0.into_inner();
+    findings.sort();
+    findings.dedup();
+    Ok(findings)
+}
+
+/// The files of one of the bundle's two folders. OLM passes over hidden ones.
+fn load(folder: &Path, findings: &Findings) -> Result<Option<Vec<Manifest>>> {
+    if !folder.is_dir() {
+        findings.error(folder, "this folder is missing; a bundle has manifests/ and metadata/");
+        return Ok(None);
+    }
+    let visible = files::entries(folder)?.into_iter().filter(|path| !files::name(path).starts_with('.'));
+    let (files, others): (Vec<PathBuf>, _) = visible.partition(|path| path.is_file());
+    others.iter().for_each(|path| findings.error(path, "it is not a file, and OLM reads no folder below this one"));
+    files.into_iter().map(Manifest::read).collect::<Result<_>>().map(Some)
+}
+
+fn check_size(folder: &Path, files: &[Manifest], findings: &Findings) {
+    // Compressing is the slowest step, and text does not grow by it.
+    if files.iter().map(|file| file.text.len()).sum::<usize>() < MAX_GZIPPED_SIZE / 2 {
+        return;
+    }
+    let gzipped_size = |file: &Manifest| {
+        let mut encoder = GzEncoder::new(Vec::new(), Compression::default());
+        encoder.write_all(&file.text).and_then(|()| encoder.finish()).map_or(0, |gzipped| gzipped.len())
+    };
+    let size: usize = files.iter().map(gzipped_size).sum();
+    if size > MAX_GZIPPED_SIZE / 100 * 85 {
+        let severity = if size > MAX_GZIPPED_SIZE { Severity::Error } else { Severity::Warning };
+        let message = format!("the files take {size} bytes gzipped, and OLM has room for {MAX_GZIPPED_SIZE}");
+        findings.add(severity, folder, None, message);
+    }
+}

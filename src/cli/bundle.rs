@@ -1,0 +1,67 @@
+//! `bundle validate`.
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{Subcommand, ValueEnum};
+use package::validate::{Criteria, Severity, validate_bundle};
+use serde_json::json;
+use sprig::semver::Version;
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Check a registry+v1 bundle by OLM's rules, and for faults that a cluster would not report
+    Validate(Args),
+}
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The folder that holds manifests/ and metadata/
+    #[arg(default_value = "bundle")]
+    dir: PathBuf,
+    /// The newest Kubernetes that the bundle is for; APIs that were removed later are only warnings
+    #[arg(long, value_name = "VERSION", value_parser = kubernetes_minor)]
+    kube_version: Option<u64>,
+    /// Make errors of what OperatorHub would refuse
+    #[arg(long, value_name = "SELECTOR", value_parser = ["suite=operatorframework", "name=operatorhub", "name=operatorhubv2"])]
+    select_optional: Option<String>,
+    /// The form of the report
+    #[arg(short, long, default_value = "text")]
+    output: Format,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Format {
+    Text,
+    Json,
+}
+
+fn kubernetes_minor(text: &str) -> Result<u64, &'static str> {
+    let version = Version::parse(text).ok().filter(|version| version.major == 1);
+    version.map(|version| version.minor).ok_or("expected a version such as 1.30")
+}
+
+pub fn run(Command::Validate(args): Command) -> Result<ExitCode> {
+    let criteria = Criteria { kubernetes: args.kube_version, operator_hub: args.select_optional.is_some() };
+    let findings = validate_bundle(&args.dir, criteria)?;
+    let errors = findings.iter().filter(|finding| finding.severity == Severity::Error).count();
+    let report = match args.output {
+        Format::Json => format!("{:#}\n", json!({"passed": errors == 0, "findings": findings})),
+        Format::Text => {
+            let lines: String = findings.iter().map(|finding| format!("{finding}\n")).collect();
+            let verdict = if errors == 0 { "is valid" } else { "is not valid" };
+            let counts =
+                [(errors, "error"), (findings.len() - errors, "warning")].into_iter().filter(|count| count.0 > 0);
+            let counts = counts.map(|(count, word)| format!(", {count} {word}{}", if count == 1 { "" } else { "s" }));
+            format!("{lines}{} {verdict}{}\n", args.dir.display(), counts.collect::<String>().replacen(',', ":", 1))
+        }
+    };
+    // A reader that leaves early, as `head` does, must not turn a failure into success.
+    let printed = super::print(report);
+    if errors > 0 {
+        return Ok(ExitCode::FAILURE);
+    }
+    printed?;
+    Ok(ExitCode::SUCCESS)
+}

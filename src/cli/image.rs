@@ -1,0 +1,224 @@
+//! `image build`.
+
+mod progress;
+
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+use std::{env, fs};
+
+use anyhow::{Context, Result, bail, ensure};
+use clap::{Subcommand, ValueEnum};
+use oci_client::Reference;
+use package::Project;
+use package::image::{Image, Names};
+use package::validate::{Criteria, Severity, validate_bundle};
+
+use self::progress::Step;
+use crate::package::registry::{Access, Registry};
+
+const BUNDLE: &str = "bundle";
+const DEFAULT_OUTPUT: &str = "dist/images";
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Assemble the project's images with no daemon, into OCI layouts or a registry
+    Build(Box<Args>),
+}
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// What to build [default: operator, and bundle if the project has one]
+    targets: Vec<Target>,
+    /// Push the images, with the login that Docker or Podman has stored
+    #[arg(long)]
+    push: bool,
+    /// Write an OCI layout for each image below this folder [default without --push: dist/images]
+    #[arg(short, long, value_name = "DIR")]
+    output: Option<PathBuf>,
+    /// The name of the operator's or the base image [default: the bundle's operator image]
+    #[arg(long, value_name = "IMAGE")]
+    image: Option<String>,
+    /// The name of the bundle's image [default: the catalog's, else REPOSITORY-bundle:vVERSION]
+    #[arg(long, value_name = "IMAGE")]
+    bundle_image: Option<String>,
+    /// The name of the catalog's image [default: the CatalogSource's]
+    #[arg(long, value_name = "IMAGE")]
+    catalog_image: Option<String>,
+    /// Build the operator on this published base image instead of a binary
+    #[arg(long, value_name = "IMAGE", conflicts_with = "binary")]
+    base: Option<String>,
+    /// The helm-operator binary to put into the image [default: this one]
+    #[arg(long, value_name = "FILE")]
+    binary: Option<PathBuf>,
+    /// The image of opm that serves the catalog
+    #[arg(long, value_name = "IMAGE", default_value = "quay.io/operator-framework/opm:latest")]
+    catalog_base: String,
+    /// The architecture to take from --base and --catalog-base, such as arm64 [default: this machine's]
+    #[arg(long)]
+    arch: Option<String>,
+    /// Talk to registries without TLS; on loopback this is detected
+    #[arg(long)]
+    plain_http: bool,
+}
+
+/// In the order of pushing, so that no image names one that is not there yet.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, ValueEnum)]
+enum Target {
+    /// The binary alone, for a Dockerfile's FROM or for --base; needs no project
+    Base,
+    /// The base with watches.yaml and the charts and roles
+    Operator,
+    /// bundle/, for OLM
+    Bundle,
+    /// catalog/ on an image of opm, which is pulled
+    Catalog,
+}
+
+impl Target {
+    fn word(self) -> &'static str {
+        ["base", "operator", "bundle", "catalog"][self as usize]
+    }
+}
+
+pub fn run(Command::Build(args): Command) -> Result<ExitCode> {
+    super::template::on_render_thread(move || super::block_on(args.build()))
+}
+
+impl Args {
+    async fn build(&self) -> Result<ExitCode> {
+        // Nothing is written or pushed until every image is whole.
+        let mut built = Vec::new();
+        for target in self.targets()? {
+            let name = self.name(target)?;
+            let reference = parse(&name)?;
+            let image = self.assemble(target).await?;
+            let digest = image.manifest().digest;
+            if reference.digest().is_some_and(|pinned| pinned != digest) {
+                bail!("{name} pins a digest, but the {} image has {digest}; name it by a tag", target.word());
+            }
+            built.push((target, name, reference, image));
+        }
+        let output = self.output.as_deref().or((!self.push).then_some(Path::new(DEFAULT_OUTPUT)));
+        let mut report = String::new();
+        for (target, name, reference, image) in &built {
+            let name = name.split('@').next().unwrap_or_default();
+            if let Some(folder) = output.map(|output| output.join(target.word())) {
+                let _step = Step::start(format!("Writing {}", folder.display()));
+                image.write_layout(&folder, name)?;
+            }
+            if self.push {
+                self.push(reference, image).await.with_context(|| format!("cannot push {name}"))?;
+            }
+            report += &format!("{name}@{}\n", image.manifest().digest);
+        }
+        if output == Some(Path::new(DEFAULT_OUTPUT)) {
+            // The rest of dist/ is meant to be committed.
+            fs::write(Path::new(DEFAULT_OUTPUT).join(".gitignore"), "*\n")?;
+        }
+        super::print(report)?;
+        Ok(ExitCode::SUCCESS)
+    }
+
+    fn targets(&self) -> Result<Vec<Target>> {
+        let mut targets = self.targets.clone();
+        if targets.is_empty() {
+            targets.push(Target::Operator);
+            targets.extend(Path::new(BUNDLE).exists().then_some(Target::Bundle));
+        }
+        targets.sort();
+        targets.dedup();
+        ensure!(targets[0] != Target::Base || targets.len() == 1, "build the base image by itself");
+        Ok(targets)
+    }
+
+    fn name(&self, target: Target) -> Result<String> {
+        if target == Target::Base {
+            return self.image.clone().context("name the base image with --image");
+        }
+        let Names { operator, bundle, catalog } = open()?.image_names()?;
+        let (given, recorded, flag) = match target {
+            Target::Base | Target::Operator => (&self.image, operator, "--image"),
+            Target::Bundle => {
+                if let Some((given, named)) = self.image.as_ref().zip(operator).filter(|(given, named)| *given != named)
+                {
+                    bail!(
+                        "the bundle installs {named}; run `generate bundle --image {given}`, or `image build operator`"
+                    );
+                }
+                (&self.bundle_image, bundle, "--bundle-image")
+            }
+            Target::Catalog => (&self.catalog_image, catalog, "--catalog-image"),
+        };
+        let unnamed =
+            || format!("the {} image has no name; run `generate bundle --image`, or give {flag}", target.word());
+        given.clone().or(recorded).with_context(unnamed)
+    }
+
+    async fn assemble(&self, target: Target) -> Result<Image> {
+        Ok(match target {
+            Target::Base => self.base().await?,
+            Target::Operator => open()?.operator_image(self.base().await?)?,
+            Target::Bundle => {
+                let findings =
+                    validate_bundle(Path::new(BUNDLE), Criteria { kubernetes: Some(0), operator_hub: false })?;
+                let errors = findings.iter().filter(|finding| finding.severity == Severity::Error);
+                let errors: String = errors.map(|finding| format!("\n{finding}")).collect();
+                ensure!(errors.is_empty(), "the bundle is not valid:{errors}");
+                open()?.bundle_image()?
+            }
+            Target::Catalog => {
+                ensure!(Path::new("catalog").is_dir(), "there is no catalog yet; run `generate catalog` first");
+                open()?.catalog_image(self.pull(&self.catalog_base).await?)?
+            }
+        })
+    }
+
+    async fn base(&self) -> Result<Image> {
+        let Some(name) = &self.base else {
+            let binary = self.binary.clone().map_or_else(env::current_exe, Ok)?;
+            let _step = Step::start(format!("Packing {}", binary.display()));
+            return self.of_architecture(Image::base(&binary)?, &binary.display().to_string());
+        };
+        let base = self.pull(name).await?;
+        if !base.config["config"]["Entrypoint"].to_string().contains("helm-operator") {
+            let _ = writeln!(io::stderr(), "Warning: the entry point of {name} is not helm-operator");
+        }
+        Ok(base)
+    }
+
+    async fn pull(&self, name: &str) -> Result<Image> {
+        let step = Step::start(format!("Pulling {name}"));
+        let architecture = self.arch.as_deref().unwrap_or(match env::consts::ARCH {
+            "x86_64" => "amd64",
+            "aarch64" => "arm64",
+            "powerpc64" => "ppc64le",
+            same => same,
+        });
+        let pull = async {
+            Registry::open(&parse(name)?, Access::Pull, self.plain_http).await?.pull(architecture, &step).await
+        };
+        self.of_architecture(pull.await.with_context(|| format!("cannot pull {name}"))?, name)
+    }
+
+    fn of_architecture(&self, image: Image, origin: &str) -> Result<Image> {
+        let actual = image.config["architecture"].as_str().unwrap_or_default();
+        match &self.arch {
+            Some(wanted) if wanted != actual => bail!("{origin} is for {actual}, not for {wanted}"),
+            _ => Ok(image),
+        }
+    }
+
+    async fn push(&self, reference: &Reference, image: &Image) -> Result<()> {
+        let step = Step::start(format!("Pushing {reference}"));
+        Registry::open(reference, Access::Push, self.plain_http).await?.push(image, &step).await
+    }
+}
+
+fn open() -> Result<Project> {
+    Ok(Project::open(Path::new("."))?)
+}
+
+fn parse(name: &str) -> Result<Reference> {
+    name.parse().with_context(|| format!("{name:?} is not REGISTRY/NAME:TAG with NAME in lower case"))
+}
