@@ -1,14 +1,16 @@
 //! Judging a revision that Helm or the Go operator made, whose random values no render can repeat.
 
 use std::collections::BTreeMap;
+use std::rc::Rc;
 use std::sync::Arc;
 
+use chart::Offline;
 use serde_json::Value;
 
-use super::{Recipe, Renderer};
+use super::{Recipe, Renderer, Task};
 use crate::cluster::object::Fields;
-use crate::release::StoredChart;
 use crate::release::record::Record;
+use crate::release::{StoredChart, manifest};
 
 impl Renderer<'_> {
     /// Whether our chart made `record`, from values that give the same `shape` as ours.
@@ -16,11 +18,28 @@ impl Renderer<'_> {
         self.subject.recipe.is_same_chart(&record.chart)
             && (record.config == *self.values.map
                 || (shape.is_some() && self.shape_of(Arc::new(record.config.clone())).await.as_deref() == shape))
+            && !self.subcharts_differ(record).await.unwrap_or_default()
+    }
+
+    /// Helm stores no subcharts, so their objects stand for them: those that owe nothing to chance, clock, revision or
+    /// cluster, and so come out the same from two renders that differ in all four.
+    async fn subcharts_differ(&self, record: &Record) -> Option<bool> {
+        let recipe = self.subject.recipe.clone();
+        recipe.chart()?.subcharts().next()?;
+        let upgrade = Task { stable: false, ..self.task() };
+        let install = Task { revision: 1, is_upgrade: false, ..self.task() };
+        let (live, _) = self.render(upgrade).await.ok()?;
+        let (bare, _) = self.reader.run(move |_| recipe.render(install, Rc::new(Offline::default()))).await.ok()?;
+        let objects = |text: &str| -> Option<Vec<Value>> {
+            let entries = manifest::parse("", text).ok()?.into_iter();
+            Some(entries.filter(|entry| entry.path.contains("/charts/")).map(|entry| entry.body).collect())
+        };
+        let (live, bare, stored) = (objects(&live.manifest())?, objects(&bare.manifest())?, objects(&record.manifest)?);
+        Some(live.iter().any(|object| bare.contains(object) && !stored.contains(object)))
     }
 }
 
 impl Recipe {
-    /// Helm stores no subcharts, so the versions in the metadata must stand for them.
     fn is_same_chart(&self, stored: &Arc<StoredChart>) -> bool {
         if Arc::ptr_eq(stored, &self.stored) {
             return true;

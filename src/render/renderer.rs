@@ -19,7 +19,7 @@ use crate::release::record::{self, Record};
 pub struct Renderer<'a> {
     pub(super) subject: &'a Subject,
     pub(super) values: &'a Values,
-    reader: Reader<'a>,
+    pub(super) reader: Reader<'a>,
     /// The part of `crds/` that goes in first.
     pub definitions: Definitions,
     /// The groups that the release's own templates define.
@@ -90,13 +90,13 @@ impl<'a> Renderer<'a> {
     }
 
     /// A stable render, in which the revision has no say.
-    fn task(&self) -> Task {
+    pub(super) fn task(&self) -> Task {
         let Subject { recipe, resource, owner, .. } = self.subject;
         let (identity, namespace) = (recipe.identity(resource), owner.namespace.clone());
         Task { identity, namespace, values: self.values.map.clone(), revision: 2, is_upgrade: true, stable: true }
     }
 
-    async fn render(&self, task: Task) -> Result<(Rendered, Vec<String>), Error> {
+    pub(super) async fn render(&self, task: Task) -> Result<(Rendered, Vec<String>), Error> {
         let recipe = self.subject.recipe.clone();
         let job = move |cluster| {
             let output = recipe.render(task, cluster)?;
