@@ -21,7 +21,7 @@ impl File {
         let saved = std::fs::read(path).map_err(|cause| Error::Read { path: path.to_owned(), cause })?;
         // Without their separators, the documents of a file are one list, and each line keeps its number.
         let lines = saved.split_inclusive(|byte| *byte == b'\n');
-        let text = lines.flat_map(|line| if line.trim_ascii_end() == b"---" { b"\n" } else { line }).copied();
+        let text = lines.flat_map(|line| if is_separator(line) { b"\n" } else { line }).copied();
         let mut file = Self { path: path.to_owned(), text: text.collect(), root: Value::Null };
         file.root = goyaml::to_json(&file.text)
             .map_err(|error| Error::Invalid { place: file.place(error.line()), cause: error.cause().to_owned() })?;
@@ -48,6 +48,11 @@ impl File {
     fn place(&self, line: Option<usize>) -> String {
         format!("{}:{}", self.path.display(), line.unwrap_or(1))
     }
+}
+
+fn is_separator(line: &[u8]) -> bool {
+    let marker = line.split(|byte| *byte == b'#').next().unwrap_or_default();
+    matches!(marker.trim_ascii_end(), b"---" | b"...")
 }
 
 pub(super) struct Entry<'a> {
