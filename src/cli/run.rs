@@ -6,7 +6,6 @@ mod logs;
 use std::pin::pin;
 use std::process::ExitCode;
 use std::sync::Arc;
-use std::time::Duration;
 
 use anyhow::{Context, bail, ensure};
 use tokio::sync::oneshot;
@@ -21,8 +20,6 @@ use crate::server::{probes, scrape, tls};
 use crate::{cluster, watches};
 pub use flags::Args;
 
-/// How long the work in flight may take after SIGTERM, as under controller-runtime.
-const GRACE: Duration = Duration::from_secs(30);
 const POD_NAMESPACE: &str = "/var/run/secrets/kubernetes.io/serviceaccount/namespace";
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
@@ -42,7 +39,7 @@ async fn operate(args: Args) -> anyhow::Result<ExitCode> {
     };
     match candidate {
         Some(candidate) => lead(candidate, &operator, &metrics, &mut signals).await?,
-        None => reconcile(&operator, &mut signals).await?,
+        None => _ = reconcile(&operator, &mut signals).await?,
     }
     tracing::info!("Stopped");
     Ok(ExitCode::SUCCESS)
@@ -106,27 +103,29 @@ async fn lead(
         () = signals.next() => return Ok(()),
     }
     metrics.set_leader(candidate.lease(), true);
-    tokio::select! {
+    let has_finished = tokio::select! {
         biased;
         lost = candidate.hold() => return Err(lost.into()),
-        // After an unfinished stop a request may still be on its way, so the Lease is left to run out.
         stopped = reconcile(operator, signals) => stopped?,
+    };
+    // After an unfinished stop a request may still be on its way, so the Lease is left to run out.
+    if has_finished {
+        candidate.release().await;
     }
-    candidate.release().await;
     Ok(())
 }
 
-/// Reconciles until a signal comes, and then lets the work in flight end.
-async fn reconcile(operator: &Arc<Operator>, signals: &mut Signals) -> anyhow::Result<()> {
+/// Reconciles until a signal comes, and says whether the work in flight then ended in time.
+async fn reconcile(operator: &Arc<Operator>, signals: &mut Signals) -> anyhow::Result<bool> {
     let (stop, stopped) = oneshot::channel();
     let mut work = pin!(operator.run(async { stopped.await.unwrap_or_default() }));
     tokio::select! {
-        () = &mut work => bail!("the controllers stopped by themselves"),
+        _ = &mut work => bail!("the controllers stopped by themselves"),
         () = signals.next() => tracing::info!("Stopping"),
     }
     let _ = stop.send(());
     tokio::select! {
-        ended = tokio::time::timeout(GRACE, work) => ended.with_context(|| format!("work was still under way after {GRACE:?}")),
+        has_finished = work => Ok(has_finished),
         () = signals.next() => bail!("stopped at once by a second signal"),
     }
 }

@@ -103,8 +103,9 @@ impl Operator {
         Ok(outcome.map(drop)?)
     }
 
-    /// Reconciles until `stop`, and then lets the work in flight end. Dropping it stops every write at once.
-    pub async fn run(self: &Arc<Self>, stop: impl Future<Output = ()>) {
+    /// Reconciles until `stop`, and says whether the work in flight then ended in time.
+    /// Dropping it stops every write at once.
+    pub async fn run(self: &Arc<Self>, stop: impl Future<Output = ()>) -> bool {
         let work = async {
             let trackers = Rc::new(Trackers::new(self));
             let start = |recipe: &Arc<Recipe>| {
@@ -115,10 +116,9 @@ impl Operator {
             let controllers: Vec<_> = self.recipes.iter().map(start).collect();
             stop.await;
             let finished = join_all(controllers.iter().map(|controller| controller.stop()));
-            if tokio::time::timeout(TIME_TO_FINISH, finished).await.is_err() {
-                tracing::warn!("Leaving unfinished work for the next start");
-            }
+            let ended = tokio::time::timeout(TIME_TO_FINISH, finished).await;
+            ended.inspect_err(|_| tracing::warn!("Leaving unfinished work for the next start")).is_ok()
         };
-        LocalSet::new().run_until(work).await;
+        LocalSet::new().run_until(work).await
     }
 }
