@@ -82,10 +82,9 @@ impl Pass<'_, '_> {
     /// Reports a failure, and sets the time of the next try.
     pub async fn fail(&mut self, attempt: u64, failure: Failure, longest: Duration) {
         let earlier = self.memo.setback.take().filter(|earlier| earlier.attempt == attempt);
-        if earlier.as_ref().is_some_and(|earlier| earlier.failure == failure) {
-            tracing::warn!(reason = failure.reason, "{}", failure.message);
-        } else {
-            self.session.tell(Severity::Warning, failure.reason, &failure.message).await;
+        tracing::error!(reason = failure.reason, "{}", failure.message);
+        if earlier.as_ref().is_none_or(|earlier| earlier.failure != failure) {
+            self.session.record(Severity::Warning, failure.reason, &failure.message).await;
         }
         let mut backoff = earlier.map(|earlier| earlier.backoff).unwrap_or_default();
         let until = Instant::now() + backoff.next(longest);

@@ -129,6 +129,10 @@ impl<'a> Session<'a> {
             Severity::Normal => tracing::info!(reason, "{message}"),
             Severity::Warning => tracing::warn!(reason, "{message}"),
         }
+        self.record(severity, reason, message).await;
+    }
+
+    pub async fn record(&self, severity: Severity, reason: &str, message: &str) {
         events::publish(self.api(), &self.slot.target, &self.uid, severity, reason, message).await;
     }
 
