@@ -7,3 +7,4 @@ mod template;
 mod tools;
 mod validate;
 mod version;
+mod watches;
