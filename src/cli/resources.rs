@@ -101,7 +101,9 @@ pub fn render_offline(
     let rendered = recipe.values(resource, Vec::new()).and_then(|values| {
         let (identity, map) = (recipe.identity(resource), values.map.clone());
         let task = Task { identity, namespace, values: map, revision: 1, is_upgrade: false, stable: false };
-        Ok((values, recipe.render(adjust(task), Rc::new(cluster.clone()))?.0))
+        let (rendered, messages) = recipe.render(adjust(task), Rc::new(cluster.clone()))?;
+        messages.iter().for_each(|message| drop(writeln!(io::stderr(), "Debug: {message}")));
+        Ok((values, rendered))
     });
     rendered.map_err(|error| anyhow!(error.report())).with_context(about)
 }

@@ -131,11 +131,10 @@ fn source(entry: &Entry) -> Result<Source, Error> {
         }
         (None, Some(name)) => {
             let role = Role::load(&find("role", &[Path::new("roles").join(&name), name.into()])?);
-            Ok(Source::Role {
-                role: Box::new(role.map_err(|error| entry.refuse(&["role"], error))?),
-                vars: entry.map("vars")?,
-                snake_case: entry.typed("snakeCaseParameters")?.unwrap_or(true),
-            })
+            let (role, vars) = (role.map_err(|error| entry.refuse(&["role"], error))?, entry.map("vars")?);
+            role.check_vars(&vars).map_err(|error| entry.refuse(&["vars"], error))?;
+            let snake_case = entry.typed("snakeCaseParameters")?.unwrap_or(true);
+            Ok(Source::Role { role: Box::new(role), vars, snake_case })
         }
         (None, None) => Err(entry.refuse(&[], "the watch has no chart and no role")),
         (Some(_), Some(_)) => Err(entry.refuse(&["role"], "a watch has a chart or a role, not both")),

@@ -3,6 +3,7 @@
 mod harness;
 mod images;
 mod project;
+mod roles;
 mod template;
 mod tools;
 mod validate;

@@ -19,6 +19,7 @@ mod ownership;
 mod rbac;
 mod readiness;
 mod redaction;
+mod roles;
 mod sandbox;
 mod sources;
 mod takeover;
