@@ -92,6 +92,8 @@ pub struct Policy<'a> {
     /// The namespaces that the operator watches; none for all.
     pub namespaces: &'a [String],
     pub confined: bool,
+    /// Only a role's manifest names objects to remove. In a chart's, a value could spell out such a comment.
+    pub removes_absent: bool,
     pub take_ownership: bool,
     pub force_upgrade: bool,
     pub force_rollback: bool,

@@ -85,9 +85,10 @@ impl Release<'_> {
 
         let objects = manifest::without_repeats(self.resolve(entries, &catalog)?);
         let hooks = hooks.into_iter().map(|(index, entries)| Ok((index, self.resolve(entries, &catalog)?)));
+        let absent = if self.policy.removes_absent { manifest::absent(&record.manifest) } else { Vec::new() };
         let mut change = Change {
             hooks: hooks.collect::<Result<_, Error>>()?,
-            absent: self.resolve_if_served(manifest::absent(&record.manifest), &catalog)?,
+            absent: self.resolve_if_served(absent, &catalog)?,
             before: self.footprint().await?,
             objects,
             live: Vec::new(),

@@ -56,6 +56,7 @@ impl Subject {
         let policy = Policy {
             ignored: &self.recipe.watch.ignored,
             confined: self.recipe.watch.confined,
+            removes_absent: self.recipe.chart().is_none(),
             take_ownership: self.annotations.take_ownership,
             force_upgrade: self.annotations.upgrade_force,
             force_rollback: self.annotations.rollback_force,

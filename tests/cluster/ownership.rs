@@ -96,3 +96,12 @@ fn a_cluster_scoped_resource_needs_and_uses_a_target_namespace() {
     demo.wait_gone();
     assert!(!objects.iter().any(Object::exists));
 }
+
+#[test]
+fn a_comment_in_a_chart_removes_nothing() {
+    let t = test_with(&[&format!("{GREETING}# {{{{ .Values.remark }}}}")]);
+    let theirs = t.create(config_map("theirs", json!({})));
+    let _operator = t.operator().start();
+    t.resource("demo", json!({"remark": format!("Absent: {}", config_map("theirs", json!({})))})).wait_deployed(1);
+    assert!(theirs.exists());
+}
