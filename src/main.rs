@@ -8,6 +8,7 @@ mod digest;
 mod duration;
 mod metrics;
 mod package;
+mod preview;
 mod redact;
 mod release;
 mod render;

@@ -59,6 +59,11 @@ impl Redactor {
     }
 
     pub fn scrub(&self, text: &str) -> String {
+        self.replace(text, |_| REDACTED.to_owned())
+    }
+
+    /// Puts what `stand_in` makes of each sensitive part of `text` in its place.
+    pub fn replace(&self, text: &str, mut stand_in: impl FnMut(&str) -> String) -> String {
         let values = self.values.lock().unwrap_or_else(PoisonError::into_inner);
         let is_word = |c: char| c.is_alphanumeric() || matches!(c, '-' | '_');
         let mut spans: Vec<(usize, usize)> = Vec::new();
@@ -70,13 +75,16 @@ impl Redactor {
             }));
         }
         spans.sort_unstable();
+        spans.dedup_by(|next, last| {
+            let overlaps = next.0 < last.1;
+            last.1 = if overlaps { last.1.max(next.1) } else { last.1 };
+            overlaps
+        });
         let (mut scrubbed, mut done) = (String::with_capacity(text.len()), 0);
         for (start, end) in spans {
-            if start >= done {
-                scrubbed.push_str(&text[done..start]);
-                scrubbed.push_str(REDACTED);
-            }
-            done = done.max(end);
+            scrubbed.push_str(&text[done..start]);
+            scrubbed.push_str(&stand_in(&text[start..end]));
+            done = end;
         }
         scrubbed + &text[done..]
     }

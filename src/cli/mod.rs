@@ -1,12 +1,20 @@
 //! The command line: one module per command, and the only place that prints.
 
 mod bundle;
+mod completion;
+mod connection;
+mod diff;
+mod display;
+mod history;
 mod image;
+mod named;
 mod project;
 mod resources;
 mod run;
 mod sandbox;
 mod signals;
+mod status;
+mod steer;
 mod template;
 mod version;
 
@@ -49,6 +57,20 @@ enum Command {
     Sandbox(sandbox::Args),
     /// Render a chart as `helm template` does, or what the operator makes of a resource
     Template(Box<template::Args>),
+    /// Show what applying a resource would change, what has drifted, or how revisions, resources or charts differ
+    Diff(Box<diff::Args>),
+    /// Show a resource's conditions, and its objects with their readiness
+    Status(status::Args),
+    /// List a resource's revisions
+    History(history::Args),
+    /// Have the operator restore an earlier revision and hold it
+    Rollback(steer::RollbackArgs),
+    /// Have the operator leave a resource's release as it is
+    Pause(steer::PauseArgs),
+    /// End a pause
+    Resume(steer::PauseArgs),
+    /// Print the script that completes commands and flags in a shell
+    Completion(completion::Args),
     /// Print the version
     Version(version::Args),
 }
@@ -65,18 +87,25 @@ pub fn main() -> ExitCode {
         Command::Image(command) => image::run(command),
         Command::Sandbox(args) => sandbox::run(args),
         Command::Template(args) => template::run(*args),
+        Command::Diff(args) => Ok(diff::run(*args)),
+        Command::Status(args) => status::run(args),
+        Command::History(args) => history::run(args),
+        Command::Rollback(args) => steer::roll_back(args),
+        Command::Pause(args) => steer::set_paused(args, true),
+        Command::Resume(args) => steer::set_paused(args, false),
+        Command::Completion(args) => completion::run(args),
         Command::Version(args) => version::run(args),
     };
-    result.unwrap_or_else(|error| report(&error))
+    result.unwrap_or_else(|error| report(&error, ExitCode::FAILURE))
 }
 
-fn report(error: &anyhow::Error) -> ExitCode {
+fn report(error: &anyhow::Error, failure: ExitCode) -> ExitCode {
     // The reader has all it wants, as in `| head`.
     if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) {
         return ExitCode::SUCCESS;
     }
     let _ = writeln!(io::stderr(), "Error: {error:#}");
-    ExitCode::FAILURE
+    failure
 }
 
 /// Writes to standard output. Where `print!` panics on a closed pipe, this error ends the command quietly.

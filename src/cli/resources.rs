@@ -14,12 +14,14 @@ use crate::annotations::Annotations;
 use crate::cluster::object::Fields;
 use crate::render::values::Values;
 use crate::render::{Recipe, Task};
-use crate::watches;
+use crate::watches::{self, Watch};
+
+const DEFAULT_WATCHES: &str = "./watches.yaml";
 
 #[derive(clap::Args)]
 pub struct WatchFlags {
     /// The kinds of the operator, and the chart or role of each
-    #[arg(long, value_name = "FILE", default_value = "./watches.yaml")]
+    #[arg(long, value_name = "FILE", default_value = DEFAULT_WATCHES)]
     pub watches_file: PathBuf,
 
     /// As for `run`: service accounts that something else provides, separated by commas
@@ -29,13 +31,33 @@ pub struct WatchFlags {
 
 impl WatchFlags {
     pub fn load(&self) -> anyhow::Result<Vec<Arc<Recipe>>> {
+        Ok(self.watches()?.into_iter().map(|watch| self.recipe(watch)).collect())
+    }
+
+    /// For a command that can do without: the watch of the resource's kind, if a file at hand has one.
+    pub fn watch_at_hand(&self, resource: &Value) -> anyhow::Result<Option<Watch>> {
+        let mut watches = match self.watches() {
+            Err(error) if self.watches_file == Path::new(DEFAULT_WATCHES) => {
+                if self.watches_file.exists() {
+                    warn(&format!("going on without the watches: {error:#}"));
+                }
+                return Ok(None);
+            }
+            watches => watches?,
+        };
+        watches.sort_by_key(|watch| !watch.selects(resource));
+        Ok(watches.into_iter().find(|watch| watch.is_for(resource)))
+    }
+
+    pub fn recipe(&self, watch: Watch) -> Arc<Recipe> {
         let mut accounts = self.external_service_accounts.clone();
         accounts.sort();
         accounts.dedup();
-        on_render_thread(|| {
-            let watches = watches::load(&self.watches_file, &mut |warning| warn(&warning))?;
-            Ok(watches.into_iter().map(|watch| Arc::new(Recipe::new(watch, &accounts))).collect())
-        })
+        Arc::new(Recipe::new(watch, &accounts))
+    }
+
+    fn watches(&self) -> anyhow::Result<Vec<Watch>> {
+        on_render_thread(|| Ok(watches::load(&self.watches_file, &mut |warning| warn(&warning))?))
     }
 
     /// The watch of the resource's kind; among several, the first whose selector matches.

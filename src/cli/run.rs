@@ -16,7 +16,7 @@ use crate::controller::Operator;
 use crate::metrics::Metrics;
 use crate::server::election::Candidate;
 use crate::server::listen::{self, Address};
-use crate::server::{probes, scrape, tls};
+use crate::server::{admission, probes, scrape, tls};
 use crate::{cluster, watches};
 pub use flags::Args;
 
@@ -65,7 +65,8 @@ async fn start(args: &Args) -> anyhow::Result<(Arc<Operator>, Option<Candidate>,
     listen::serve("metrics", &args.metrics_bind_address, routes, metrics_tls)?;
     if args.enable_webhook {
         let tls = tls::for_webhook(args.webhook_cert_dir.as_deref(), args.enable_http2)?;
-        listen::serve("webhook", &args.webhook_bind_address, probes::liveness(), Some(tls))?;
+        let routes = probes::liveness().merge(admission::routes(operator.clone()));
+        listen::serve("webhook", &args.webhook_bind_address, routes, Some(tls))?;
     }
     let checked = operator.clone();
     let check = move || {

@@ -2,6 +2,7 @@
 
 mod helm_flags;
 mod output;
+mod server;
 mod values;
 
 use std::path::{Path, PathBuf};
@@ -11,6 +12,7 @@ use std::rc::Rc;
 use anyhow::anyhow;
 use chart::{Chart, Offline, Options, Rendered, Request};
 
+use super::connection::ClusterFlags;
 use super::resources::{self, WatchFlags};
 use crate::cluster::object::Fields;
 use crate::render::Task;
@@ -21,7 +23,8 @@ const USAGE: &str = "helm-operator template [OPTIONS] [NAME] CHART
        helm-operator template [OPTIONS] --cr FILE";
 const EXAMPLES: &str = "Examples:
   helm-operator template shop ./helm-charts/shop -f values.yaml --set replicas=2
-  helm-operator template --cr config/samples/shop.yaml";
+  helm-operator template --cr config/samples/shop.yaml
+  helm-operator template --cr config/samples/shop.yaml --dry-run=server";
 /// A resource's name and values are its own.
 const NOT_WITH_RESOURCE: [&str; 9] = [
     "name_and_chart",
@@ -75,6 +78,14 @@ pub struct Args {
     #[arg(long, value_name = "FILE", conflicts_with_all = NOT_WITH_RESOURCE, help_heading = "Custom resources")]
     cr: Option<PathBuf>,
 
+    /// With `server` and --cr: render against the cluster, and have it validate every object. Nothing is written
+    #[arg(long, value_name = "MODE", num_args = 0..=1, require_equals = true, help_heading = "Custom resources")]
+    #[arg(value_parser = ["client", "server", "true"], hide_possible_values = true)]
+    dry_run: Option<String>,
+
+    #[command(flatten, next_help_heading = "Custom resources")]
+    cluster: ClusterFlags,
+
     #[command(flatten, next_help_heading = "Custom resources")]
     watches: WatchFlags,
 
@@ -86,6 +97,11 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
+    if args.dry_run.as_deref() == Some("server") {
+        let usage = "--dry-run=server needs --cr FILE\n";
+        let Some(file) = &args.cr else { clap::Error::raw(clap::error::ErrorKind::ArgumentConflict, usage).exit() };
+        return super::block_on(server::render(&args, file));
+    }
     on_render_thread(|| args.cr.as_ref().map_or_else(|| render_chart(&args), |file| render_resources(&args, file)))?;
     Ok(ExitCode::SUCCESS)
 }

@@ -100,6 +100,7 @@ impl Catalog {
             self.api_versions.extend(sub_kinds.map(|sub| format!("{api_version}/{}", sub.kind)));
             let Some(response) = resource.response_kind else { continue };
             self.add(Kind {
+                singular: resource.singular_resource,
                 short_names: resource.short_names.unwrap_or_default(),
                 namespaced: resource.scope == "Namespaced",
                 has_status: resource.subresources.iter().any(|sub| sub.subresource == "status"),
@@ -120,6 +121,7 @@ impl Catalog {
             }
             let status = format!("{plural}/status");
             self.add(Kind {
+                singular: resource.text("/singularName").to_owned(),
                 short_names: texts(resource.items("/shortNames")).map(str::to_owned).collect(),
                 namespaced: resource["namespaced"] == true,
                 has_status: resources.iter().any(|other| other.text("/name") == status),
@@ -270,6 +272,7 @@ struct AggregatedVersion {
 #[serde(default, rename_all = "camelCase")]
 struct AggregatedResource {
     resource: String,
+    singular_resource: String,
     subresource: String,
     response_kind: Option<Named>,
     scope: String,

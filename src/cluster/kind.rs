@@ -12,6 +12,8 @@ pub struct Kind {
     pub version: String,
     pub kind: String,
     pub plural: String,
+    /// Empty where it is the kind in lower case and the server does not say so.
+    pub singular: String,
     pub short_names: Vec<String>,
     pub namespaced: bool,
     pub has_status: bool,

@@ -33,6 +33,11 @@ pub fn is_label_value(text: &str) -> bool {
         && text.chars().all(|c| c.is_ascii_alphanumeric() || is_inner(c))
 }
 
+/// The value of [`CHART_LABEL`] for a chart of this name.
+pub fn chart_label(name: &str) -> String {
+    if is_label_value(name) { name.to_owned() } else { crate::digest::short(&[name]) }
+}
+
 fn references(object: &Value) -> &[Value] {
     object.items("/metadata/ownerReferences")
 }

@@ -102,11 +102,7 @@ impl Pass<'_, '_> {
         if let Some(deployed) = &deployed {
             let record = old.insert(self.release.store.load(deployed.number).await?);
             shape = self.timed(renderer.shape()).await;
-            let is_same = match deployed.marks.as_ref().filter(|marks| marks.inputs.is_some()) {
-                Some(marks) => shape.is_some() && shape == marks.shape,
-                None => renderer.would_repeat(record, shape.as_deref()).await,
-            };
-            if is_same {
+            if renderer.would_repeat(deployed, record, shape.as_deref()).await {
                 return self.accept(&renderer, shape).await;
             }
         }

@@ -8,6 +8,7 @@ mod backoff;
 mod deletion;
 mod driver;
 mod memo;
+pub mod observe;
 mod pass;
 pub mod plan;
 mod publish;

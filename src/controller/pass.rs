@@ -7,11 +7,13 @@ use serde_json::Value;
 
 use super::backoff::Backoff;
 use super::memo::{Findings, LONGEST_RETRY, Memo, Work};
+use super::observe;
 use super::plan::{self, Action, Facts};
 use super::session::{Session, has_finalizer};
 use super::status::{self, Failure, Report};
 use super::tracker::Topic;
 use super::upkeep::unready;
+use crate::annotations::Annotations;
 use crate::cluster::api::ApiError;
 use crate::cluster::events::Severity;
 use crate::cluster::object::{Fields, Target};
@@ -21,7 +23,6 @@ use crate::release::store::{self, StoreError};
 use crate::release::{self, Release};
 use crate::render::values::Values;
 use crate::render::{self, Reader, Subject};
-use crate::{annotations::Annotations, digest};
 
 /// What ends a reconcile early.
 #[derive(Debug, thiserror::Error)]
@@ -220,7 +221,7 @@ impl Pass<'_, '_> {
         let values = subject.values().await;
         let current = values.as_ref().ok().cloned();
         let changed = self.changed_reads(current.as_ref()).await;
-        let (other_chart, spec) = (self.other_chart().await?, digest::of(&[&subject.resource["spec"].to_string()]));
+        let (other_chart, spec) = (self.other_chart().await?, observe::spec(subject));
         let facts = Facts {
             spec: &spec,
             inputs: current.as_ref().map(|values| &values.inputs),
@@ -247,29 +248,12 @@ impl Pass<'_, '_> {
 
     /// All that the history and the annotations say.
     pub fn facts<'b>(&'b self, other_chart: Option<&'b str>) -> Facts<'b> {
-        let annotations = &self.subject.annotations;
-        Facts {
-            history: &self.release.store.history,
-            uid: &self.subject.owner.uid,
-            other_chart,
-            take_ownership: annotations.take_ownership,
-            paused: annotations.paused,
-            rollback_to: annotations.rollback_to.as_deref(),
-            spec: "",
-            inputs: None,
-            reads_changed: false,
-            now: jiff::Timestamp::now().as_second(),
-        }
+        observe::facts(self.subject, &self.release.store.history, other_chart)
     }
 
     /// See [`Facts::other_chart`].
     pub async fn other_chart(&mut self) -> Result<Option<String>, Error> {
-        let store = &mut self.release.store;
-        let latest =
-            store.history.in_effect().last().filter(|_| plan::is_unclaimed(&store.history, &self.subject.owner.uid));
-        let Some(number) = latest.map(|latest| latest.number) else { return Ok(None) };
-        let name = store.load(number).await?.chart.name().to_owned();
-        Ok(Some(name).filter(|name| name != self.subject.recipe.stored.name()))
+        Ok(observe::other_chart(self.subject, &mut self.release.store).await?)
     }
 
     /// Which of the deployed revision's reads have other answers now. They matter only while its inputs are current.

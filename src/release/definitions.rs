@@ -3,6 +3,7 @@
 use std::time::{Duration, Instant};
 
 use serde::Deserialize;
+use serde_json::Value;
 
 use super::manifest::Entry;
 use super::{Error, Release};
@@ -45,6 +46,19 @@ impl Definitions {
         self.entries.iter().map(|entry| entry.clone().resolve(catalog, namespace)).collect()
     }
 
+    /// The merge patch that brings a definition up to date, where that is due.
+    pub fn patch(&self, definition: &Object, live: &Value) -> Option<Value> {
+        let mut stated = definition.body.clone();
+        take_at(&mut stated, &["status"]);
+        take_at(&mut stated, &["metadata", "creationTimestamp"]);
+        let mut wanted = merge(&[], &stated, live, Mode::Drift);
+        // A property that left the schema must go too, which merging would keep.
+        if let Some(versions) = wanted.pointer_mut("/spec/versions") {
+            *versions = stated["spec"]["versions"].clone();
+        }
+        merge_patch(live, &wanted).filter(|_| self.update)
+    }
+
     async fn write(&self, api: &Api, definition: &Object) -> Result<(), ApiError> {
         let live = if self.update { api.get(&definition.target).await? } else { None };
         let Some(live) = live else {
@@ -53,15 +67,7 @@ impl Definitions {
                 _ => Ok(()),
             };
         };
-        let mut stated = definition.body.clone();
-        take_at(&mut stated, &["status"]);
-        take_at(&mut stated, &["metadata", "creationTimestamp"]);
-        let mut wanted = merge(&[], &stated, &live, Mode::Drift);
-        // A property that left the schema must go too, which merging would keep.
-        if let Some(versions) = wanted.pointer_mut("/spec/versions") {
-            *versions = stated["spec"]["versions"].clone();
-        }
-        match merge_patch(&live, &wanted) {
+        match self.patch(definition, &live) {
             Some(patch) => api.metadata_only().patch(&definition.target, &patch, Effect::Persist).await.map(drop),
             None => Ok(()),
         }

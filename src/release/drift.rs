@@ -40,13 +40,17 @@ impl Finding {
     }
 }
 
+/// See [`Finding::Expired`].
+pub fn expires(object: &Object) -> bool {
+    object.id().is("batch", "Job") && !object.body.at("/spec/ttlSecondsAfterFinished").is_null()
+}
+
 impl Release<'_> {
     /// Compares one of the deployed revision's `objects` with the cluster. It changes nothing.
     pub async fn inspect(&self, objects: &[Object], object: &Object) -> Result<Finding, Error> {
         let id = object.id();
         let Some(live) = self.read(object).await? else {
-            let expires = id.is("batch", "Job") && !object.body.at("/spec/ttlSecondsAfterFinished").is_null();
-            return Ok(if expires { Finding::Expired } else { Finding::Missing });
+            return Ok(if expires(object) { Finding::Expired } else { Finding::Missing });
         };
         // Taking it back would start a fight with whoever took it.
         if release_of(&live).is_some() && !self.owner.owns(&live) && !self.owner.has_marked(&live) {

@@ -29,6 +29,25 @@ impl Release<'_> {
         Ok(())
     }
 
+    /// What [`Self::remove_dropped`] would delete, as it is now.
+    pub async fn doomed(&self, change: &Change) -> Result<Vec<Object>, Error> {
+        let mut doomed = Vec::new();
+        for object in change.before.except(&change.objects) {
+            let goes = |live: &Value| {
+                self.may_manage(&change.before, object.id(), live) && !is_spared(&change.before, object, live)
+            };
+            doomed.extend(
+                self.read(object).await?.filter(goes).map(|body| Object { target: object.target.clone(), body }),
+            );
+        }
+        for object in &change.absent {
+            if !doomed.iter().any(|other| other.id() == object.id()) {
+                doomed.extend(self.read(object).await?.map(|body| Object { target: object.target.clone(), body }));
+            }
+        }
+        Ok(doomed)
+    }
+
     /// Deletes an object of the release. One that is kept, or was only found, is set free; someone else's is left.
     pub(super) async fn remove(
         &self,
@@ -40,7 +59,7 @@ impl Release<'_> {
         if !self.may_manage(before, object.id(), &live) {
             return Ok(None);
         }
-        if !is_kept(&object.body) && !is_kept(&live) && !before.found.contains(&object.id().key()) {
+        if !is_spared(before, object, &live) {
             return self.delete(&object.target, &live, effect).await.map(Some);
         }
         let mut freed = live.clone();
@@ -69,4 +88,8 @@ impl Release<'_> {
         };
         self.wait(what, wait::until(api, target, uid, |_| false)).await.map(drop)
     }
+}
+
+fn is_spared(before: &Footprint, object: &Object, live: &Value) -> bool {
+    is_kept(&object.body) || is_kept(live) || before.found.contains(&object.id().key())
 }

@@ -52,7 +52,7 @@ impl<'a> Store<'a> {
         Self { api, owner, own_chart, history: History::default(), records: Vec::new() }
     }
 
-    pub(super) fn api(&self) -> &Api {
+    pub fn api(&self) -> &Api {
         self.api
     }
 

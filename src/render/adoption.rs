@@ -9,12 +9,16 @@ use serde_json::Value;
 
 use super::{Recipe, Renderer, Task};
 use crate::cluster::object::Fields;
+use crate::release::history::Revision;
 use crate::release::record::Record;
 use crate::release::{StoredChart, manifest};
 
 impl Renderer<'_> {
     /// Whether our chart made `record`, from values that give the same `shape` as ours.
-    pub async fn would_repeat(&self, record: &Record, shape: Option<&str>) -> bool {
+    pub async fn would_repeat(&self, revision: &Revision, record: &Record, shape: Option<&str>) -> bool {
+        if let Some(marks) = revision.marks.as_ref().filter(|marks| marks.inputs.is_some()) {
+            return shape.is_some() && shape == marks.shape.as_deref();
+        }
         self.subject.recipe.is_same_chart(&record.chart)
             && (record.config == *self.values.map
                 || (shape.is_some() && self.shape_of(Arc::new(record.config.clone())).await.as_deref() == shape))

@@ -9,7 +9,7 @@ pub mod sources;
 mod subject;
 pub mod values;
 
-pub use reader::Reader;
+pub use reader::{Reader, lookup_digest};
 pub use recipe::{Recipe, Task};
 pub use renderer::Renderer;
 pub use subject::Subject;

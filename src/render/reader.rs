@@ -1,6 +1,6 @@
 //! The live cluster as a render sees it, with a record of what was read.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 use std::rc::Rc;
 use std::sync::Arc;
@@ -13,6 +13,7 @@ use super::{Error, Subject};
 use crate::cluster::api::ApiError;
 use crate::cluster::discovery::{Catalog, KindError};
 use crate::cluster::object::{Fields, Target, take_at};
+use crate::cluster::ownership::Owner;
 use crate::digest;
 use crate::release::marks::{Query, Read};
 
@@ -34,6 +35,7 @@ pub struct Reader<'a> {
     /// CustomResourceDefinitions that count as installed, as Helm installs `crds/` before it renders.
     pub(super) definitions: Vec<Value>,
     answers: RefCell<BTreeMap<Query, Kept>>,
+    pub(super) went_unanswered: Cell<bool>,
 }
 
 struct Kept {
@@ -44,7 +46,7 @@ struct Kept {
 
 impl<'a> Reader<'a> {
     pub fn new(subject: &'a Subject, since: Instant) -> Self {
-        Self { subject, since, definitions: Vec::new(), answers: RefCell::default() }
+        Self { subject, since, definitions: Vec::new(), answers: RefCell::default(), went_unanswered: Cell::new(false) }
     }
 
     /// Runs `job` on a render thread, with this reader as its cluster.
@@ -121,12 +123,13 @@ impl<'a> Reader<'a> {
             }
             Query::Many => return Err("too many reads to compare".into()),
         };
-        let input = if query.is_lookup() { self.as_input(&answer).to_string() } else { answer.to_string() };
+        let input =
+            if query.is_lookup() { as_input(&self.subject.owner, &answer).to_string() } else { answer.to_string() };
         Ok(Kept { digest: digest::short(&[&input]), bytes: input.len(), answer: Arc::new(answer) })
     }
 
     async fn catalog(&self, since: Option<Instant>) -> Result<Arc<Catalog>, String> {
-        let catalog = self.subject.cluster.discovery.get(since).await.map_err(|error| error.to_string())?;
+        let catalog = self.subject.cluster.discovery.get(since).await.map_err(|error| self.unanswered(error))?;
         Ok(catalog.with_definitions(self.definitions.iter()))
     }
 
@@ -139,7 +142,7 @@ impl<'a> Reader<'a> {
             Ok(kind) => kind,
             // Helm finds nothing of an unknown kind, and fails on an unknown group or version.
             Err(KindError::NotServed { .. }) if catalog.api_versions.contains(api_version) => return Ok(Value::Null),
-            Err(error) => return Err(error.to_string()),
+            Err(error) => return Err(self.unanswered(error)),
         };
         let Subject { owner, tenant, recipe, redactor, .. } = self.subject;
         if recipe.watch.confined && !(kind.namespaced && namespace == owner.namespace) {
@@ -155,7 +158,7 @@ impl<'a> Reader<'a> {
         let mut found = match found {
             Ok(Some(found)) => found,
             Ok(None) | Err(ApiError::Refused { code: 404, .. }) => return Ok(Value::Null),
-            Err(error) => return Err(error.to_string()),
+            Err(error) => return Err(self.unanswered(error)),
         };
         // The items of a list come without these, which Helm's client fills in.
         for item in
@@ -171,23 +174,32 @@ impl<'a> Reader<'a> {
         Ok(found)
     }
 
-    /// The part of an answer that can be a reason to upgrade: nothing that the release or its reconciles write.
-    fn as_input(&self, found: &Value) -> Value {
-        let owner = &self.subject.owner;
-        if let Some(items) = found["items"].as_array().filter(|_| found.name().is_empty()) {
-            return items.iter().map(|item| self.as_input(item)).filter(|input| !input.is_null()).collect();
-        }
-        if owner.owns(found) || owner.has_marked(found) || is_release_record(found) {
-            return Value::Null;
-        }
-        let mut input = found.clone();
-        take_at(&mut input, &["metadata", "resourceVersion"]);
-        take_at(&mut input, &["metadata", "managedFields"]);
-        if found.uid() == owner.uid {
-            take_at(&mut input, &["status"]);
-        }
-        input
+    fn unanswered(&self, cause: impl ToString) -> String {
+        self.went_unanswered.set(true);
+        cause.to_string()
     }
+}
+
+/// What a [`Read`] keeps of the answer to a lookup.
+pub fn lookup_digest(owner: &Owner, found: &Value) -> String {
+    digest::short(&[&as_input(owner, found).to_string()])
+}
+
+/// The part of an answer that can be a reason to upgrade: nothing that the release or its reconciles write.
+fn as_input(owner: &Owner, found: &Value) -> Value {
+    if let Some(items) = found["items"].as_array().filter(|_| found.name().is_empty()) {
+        return items.iter().map(|item| as_input(owner, item)).filter(|input| !input.is_null()).collect();
+    }
+    if owner.owns(found) || owner.has_marked(found) || is_release_record(found) {
+        return Value::Null;
+    }
+    let mut input = found.clone();
+    take_at(&mut input, &["metadata", "resourceVersion"]);
+    take_at(&mut input, &["metadata", "managedFields"]);
+    if found.uid() == owner.uid {
+        take_at(&mut input, &["status"]);
+    }
+    input
 }
 
 fn is_release_record(object: &Value) -> bool {

@@ -10,7 +10,7 @@ use serde_json::{Map, Value, json};
 
 use super::Error;
 use crate::cluster::object::Fields;
-use crate::cluster::ownership::is_label_value;
+use crate::cluster::ownership::chart_label;
 use crate::release::StoredChart;
 use crate::release::manifest::{self, Entry};
 use crate::watches::{Source, Watch};
@@ -68,8 +68,7 @@ impl Recipe {
 
     /// The chart's name, as the label on its objects has it.
     pub fn label(&self) -> String {
-        let name = self.stored.name();
-        if is_label_value(name) { name.to_owned() } else { digest::short(&[name]) }
+        chart_label(self.stored.name())
     }
 
     /// What a render sees of the resource besides its values. A chart sees the name alone.

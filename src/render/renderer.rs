@@ -52,6 +52,20 @@ impl<'a> Renderer<'a> {
 
     /// The record of the revision that would follow `history`.
     pub async fn record(&self, history: &History) -> Result<Record, Error> {
+        Ok(self.record_of(self.next(history).await?))
+    }
+
+    pub fn record_of(&self, rendered: Rendered) -> Record {
+        Record::new(self.subject.recipe.stored.clone(), Map::clone(&self.values.map), rendered)
+    }
+
+    /// Whether the cluster failed to answer a render, which may then have failed through no fault of its values.
+    pub fn went_unanswered(&self) -> bool {
+        self.reader.went_unanswered.get()
+    }
+
+    /// The render of the revision that would follow `history`.
+    pub async fn next(&self, history: &History) -> Result<Rendered, Error> {
         let (revision, is_upgrade) = (history.next_number(), history.deployed().is_some());
         let (rendered, messages) = self.render(Task { revision, is_upgrade, stable: false, ..self.task() }).await?;
         if !messages.is_empty() {
@@ -60,7 +74,7 @@ impl<'a> Renderer<'a> {
             secrets.for_each(|secret| self.subject.redactor.add_secret(&secret));
             messages.iter().for_each(|message| tracing::debug!("{}", self.subject.redactor.scrub(message)));
         }
-        Ok(Record::new(self.subject.recipe.stored.clone(), Map::clone(&self.values.map), rendered))
+        Ok(rendered)
     }
 
     /// See [`Marks::shape`]. There is none where the values do not render.

@@ -46,7 +46,7 @@ impl Subject {
             cannot_block_deletion: recipe.cannot_block_deletion.clone(),
         };
         let redactor = Redactor::default();
-        watch.values.values().chain(watch.overrides.values.values()).for_each(|value| redactor.add_leaves(value));
+        watch.reveal_to(&redactor);
         let (annotations, tenant) = (Annotations::of(&resource), impersonated.unwrap_or_else(|| cluster.clone()));
         Ok(Self { recipe, resource, annotations, owner, cluster: cluster.clone(), tenant, redactor })
     }

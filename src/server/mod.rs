@@ -1,5 +1,6 @@
-//! What the running operator offers besides reconciling: probes, metrics, HTTPS and leader election.
+//! What the running operator offers besides reconciling: probes, metrics, admission, HTTPS and leader election.
 
+pub mod admission;
 pub mod election;
 pub mod listen;
 pub mod probes;

@@ -15,6 +15,7 @@ use serde_json::{Map, Value};
 use crate::cluster::apply::IgnoredFields;
 use crate::cluster::kind::{join_api_version, split_api_version};
 use crate::cluster::object::Fields;
+use crate::redact::Redactor;
 use crate::release::definitions::CrdPolicy;
 use entry::{Entry, File};
 pub use overrides::Overrides;
@@ -64,6 +65,35 @@ pub struct Watch {
 }
 
 impl Watch {
+    /// A watch of the resource's kind with every setting at its default.
+    pub fn plain(resource: &Value, source: Source) -> Self {
+        let (group, version) = split_api_version(resource.text("/apiVersion"));
+        Self {
+            group: group.to_owned(),
+            version: version.to_owned(),
+            kind: resource.text("/kind").to_owned(),
+            source,
+            values: Map::new(),
+            overrides: Overrides::default(),
+            selector: Selector::default(),
+            reconcile_period: None,
+            watches_dependents: true,
+            target_namespace: None,
+            crds: CrdPolicy::default(),
+            ignored: Vec::new(),
+            drift: DriftPolicy::default(),
+            rollback_if_not_ready: None,
+            status_template: None,
+            confined: false,
+            service_account: None,
+        }
+    }
+
+    /// Tells the redactor the overrides.
+    pub fn reveal_to(&self, redactor: &Redactor) {
+        self.values.values().chain(self.overrides.values.values()).for_each(|value| redactor.add_leaves(value));
+    }
+
     pub fn api_version(&self) -> String {
         join_api_version(&self.group, &self.version)
     }

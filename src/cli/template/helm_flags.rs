@@ -27,12 +27,9 @@ pub fn without_effect() -> impl Iterator<Item = Arg> {
     ];
     let hidden = |name: &'static str| Arg::new(name).long(name).hide(true);
     let switches = SWITCHES.into_iter().map(move |name| hidden(name).action(ArgAction::SetTrue));
-    switches.chain(["description", "timeout", "version"].map(hidden)).chain([
-        hidden("generate-name").short('g').action(ArgAction::SetTrue),
-        hidden("labels").short('l'),
-        // Not `server`, with which Helm's `lookup` reads a cluster.
-        hidden("dry-run").num_args(0..=1).require_equals(true).value_parser(["client", "true"]),
-    ])
+    switches
+        .chain(["description", "timeout", "version"].map(hidden))
+        .chain([hidden("generate-name").short('g').action(ArgAction::SetTrue), hidden("labels").short('l')])
 }
 
 /// Lets a switch be written as `--include-crds=false`.

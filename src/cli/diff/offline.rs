@@ -1,0 +1,105 @@
+//! Comparing two resources or two charts with no cluster.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::anyhow;
+use chart::{Chart, Offline};
+use role::Role;
+use serde_json::{Map, Value, json};
+
+use super::report::Report;
+use super::{Args, read_all};
+use crate::cli::resources::render_offline;
+use crate::cli::template::on_render_thread;
+use crate::cluster::object::Fields;
+use crate::preview::compare::Manifests;
+use crate::redact::Redactor;
+use crate::release::record::Record;
+use crate::render::{Recipe, Task};
+use crate::watches::{Source, Watch};
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "With no cluster")]
+pub struct Flags {
+    /// Compare from the resources in this file or folder to those of -f
+    #[arg(long, value_name = "FILE", requires = "filename")]
+    from: Vec<PathBuf>,
+
+    /// Compare from this chart or role [default: the watch's]
+    #[arg(long, value_name = "PATH")]
+    from_chart: Option<PathBuf>,
+
+    /// Compare to this chart or role [default: the watch's]
+    #[arg(long, value_name = "PATH")]
+    to_chart: Option<PathBuf>,
+
+    /// The Kubernetes version in .Capabilities [default: 1.34.0]
+    #[arg(long, value_name = "VERSION")]
+    kube_version: Option<String>,
+
+    /// Further APIs in .Capabilities, as GROUP/VERSION or GROUP/VERSION/KIND
+    #[arg(short, long, value_name = "API", value_delimiter = ',')]
+    api_versions: Vec<String>,
+}
+
+impl Flags {
+    pub fn is_asked_for(&self) -> bool {
+        !self.from.is_empty() || self.from_chart.is_some() || self.to_chart.is_some()
+    }
+}
+
+pub fn compare(args: &Args, report: &mut Report) -> anyhow::Result<()> {
+    let Flags { from, from_chart, to_chart, .. } = &args.offline;
+    let mut new = read_all(&args.filename)?;
+    if new.is_empty() {
+        anyhow::ensure!(to_chart.is_some(), "--from-chart needs --to-chart, or a resource in -f whose watch names one");
+        new.push(json!({"apiVersion": "example.com/v1", "kind": "Release", "metadata": {"name": "release-name"}}));
+    }
+    let old = if from.is_empty() { new.clone() } else { read_all(from)? };
+    let redactor = Redactor::default();
+    let side = |resources: &[Value], source: &Option<PathBuf>| {
+        let rendered = on_render_thread(|| render(args, resources, source.as_deref(), &redactor));
+        rendered.map_err(|error| if args.show_secrets { error } else { anyhow!(redactor.scrub(&format!("{error:#}"))) })
+    };
+    let pairs = side(&old, from_chart)?.pair_with(side(&new, to_chart)?);
+    report.add(pairs, &redactor, args.secrecy());
+    Ok(())
+}
+
+/// Renders with no randomness and no clock, so that only real differences show.
+fn render(args: &Args, resources: &[Value], source: Option<&Path>, redactor: &Redactor) -> anyhow::Result<Manifests> {
+    let cluster = Offline::new(args.offline.kube_version.as_deref(), &args.offline.api_versions)?;
+    let (watches, namespace) = (&args.place.watches, args.place.namespace.as_deref().unwrap_or("default"));
+    let recipes = if source.is_none() { watches.load()? } else { Vec::new() };
+    let mut manifests = Manifests::default();
+    for resource in resources {
+        let recipe = match source {
+            Some(source) => recipe_with(args, resource, source)?,
+            None => watches.recipe_for(&recipes, resource)?,
+        };
+        recipe.watch.reveal_to(redactor);
+        let (_, rendered) = render_offline(&recipe, resource, namespace, &cluster, |it| Task { stable: true, ..it })?;
+        let home = Some(resource.namespace()).filter(|own| !own.is_empty()).unwrap_or(namespace);
+        manifests.add(&Record::new(recipe.stored.clone(), Map::new(), rendered), home)?;
+    }
+    Ok(manifests)
+}
+
+/// The resource's watch, if one is at hand, with the chart or role at `path` in place of its own.
+fn recipe_with(args: &Args, resource: &Value, path: &Path) -> anyhow::Result<Arc<Recipe>> {
+    let watch = args.place.watches.watch_at_hand(resource)?;
+    let source = if path.join("tasks").is_dir() && !path.join("Chart.yaml").exists() {
+        let (vars, snake_case) = match watch.as_ref().map(|watch| &watch.source) {
+            Some(Source::Role { vars, snake_case, .. }) => (vars.clone(), *snake_case),
+            _ => (Map::new(), true),
+        };
+        Source::Role { role: Box::new(Role::load(path)?), vars, snake_case }
+    } else {
+        Source::Chart(Box::new(Chart::load(path)?))
+    };
+    Ok(args.place.watches.recipe(match watch {
+        Some(watch) => Watch { source, ..watch },
+        None => Watch::plain(resource, source),
+    }))
+}

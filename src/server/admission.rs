@@ -1,0 +1,139 @@
+//! The validating webhook: it refuses a resource that the operator could only fail on.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::body::Bytes;
+use axum::extract::{DefaultBodyLimit, State};
+use axum::routing::post;
+use axum::{Json, Router};
+use http::{StatusCode, Uri};
+use serde_json::{Value, json};
+use tokio::runtime::Handle;
+use tokio::sync::Semaphore;
+use tokio::time::{Instant, timeout_at};
+
+use crate::annotations::Annotations;
+use crate::cluster::Cluster;
+use crate::cluster::object::Fields;
+use crate::controller::Operator;
+use crate::preview::{self, Preview};
+use crate::render::{Recipe, Subject};
+
+/// A review holds two objects, each of which the API server limits to 3 MiB.
+const BODY_LIMIT: usize = 7 << 20;
+/// How long the API server waits where it does not say.
+const DEFAULT_TIMEOUT: Duration = Duration::from_secs(10);
+const LONGEST_TIMEOUT: Duration = Duration::from_secs(30);
+/// Each check has a thread, and holds a rendered release.
+static CHECKS: Semaphore = Semaphore::const_new(8);
+
+enum Verdict {
+    Valid,
+    Invalid(String),
+    /// Why the check could not be finished.
+    Unknown(String),
+}
+
+pub fn routes(operator: Arc<Operator>) -> Router {
+    Router::new().route("/validate", post(review)).layer(DefaultBodyLimit::max(BODY_LIMIT)).with_state(operator)
+}
+
+async fn review(
+    State(operator): State<Arc<Operator>>,
+    uri: Uri,
+    body: Bytes,
+) -> Result<Json<Value>, (StatusCode, &'static str)> {
+    let deadline = Instant::now() + patience(&uri);
+    let review: Value = crate::cluster::json::parse(&body).unwrap_or_default();
+    let (request, resource) = (&review["request"], &review["request"]["object"]);
+    if request.text("/uid").is_empty() {
+        return Err((StatusCode::BAD_REQUEST, "expected an AdmissionReview with a request\n"));
+    }
+    let mut response = json!({"uid": request["uid"], "allowed": true});
+    if let Some(recipe) = recipe_for(&operator, resource) {
+        let mut warnings = Annotations::of(resource).warnings;
+        warnings.retain(|warning| !Annotations::of(&request["oldObject"]).warnings.contains(warning));
+        let verdict = match changes_values(request) {
+            true => judge(recipe, operator.cluster.clone(), resource.clone(), deadline).await,
+            false => Verdict::Valid,
+        };
+        match verdict {
+            Verdict::Valid => {}
+            Verdict::Unknown(cause) => warnings.push(format!("the resource was admitted unchecked: {cause}")),
+            Verdict::Invalid(cause) if removes_finalizer(request) => warnings.push(cause),
+            Verdict::Invalid(cause) => {
+                let (kind, namespace, name) = (resource.text("/kind"), resource.namespace(), resource.name());
+                tracing::info!(kind, namespace, name, cause, "Refused a resource");
+                response["allowed"] = false.into();
+                response["status"] = json!({"code": 400, "message": cause});
+            }
+        }
+        // The API server drops a warning that has a control character.
+        response["warnings"] = warnings.iter().map(|warning| warning.replace(char::is_control, " ")).collect();
+    }
+    Ok(Json(json!({"apiVersion": review["apiVersion"], "kind": "AdmissionReview", "response": response})))
+}
+
+/// Most of the time that the API server will wait, so that a slow check ends in a warning and not in its failure policy.
+fn patience(uri: &Uri) -> Duration {
+    let mut query = form_urlencoded::parse(uri.query().unwrap_or_default().as_bytes());
+    let given = query.find(|(key, _)| key == "timeout").and_then(|(_, text)| crate::duration::parse(&text).ok());
+    given.unwrap_or(DEFAULT_TIMEOUT).min(LONGEST_TIMEOUT).mul_f32(0.8)
+}
+
+/// None for a resource that this operator does not reconcile.
+fn recipe_for(operator: &Operator, resource: &Value) -> Option<Arc<Recipe>> {
+    let (watched, namespace) = (&operator.settings.namespaces, resource.namespace());
+    let is_in_scope = watched.is_empty() || namespace.is_empty() || watched.iter().any(|name| name == namespace);
+    let is_its = |recipe: &&Arc<Recipe>| recipe.watch.is_for(resource) && recipe.watch.selects(resource);
+    operator.recipes.iter().find(is_its).filter(|_| is_in_scope).cloned()
+}
+
+fn changes_values(request: &Value) -> bool {
+    let (old, new) = (&request["oldObject"], &request["object"]);
+    match request.text("/operation") {
+        _ if new.is_terminating() || !request.text("/subResource").is_empty() => false,
+        "CREATE" => true,
+        "UPDATE" => old["spec"] != new["spec"] || Annotations::of(old).values_from != Annotations::of(new).values_from,
+        _ => false,
+    }
+}
+
+fn removes_finalizer(request: &Value) -> bool {
+    let kept = request.items("/object/metadata/finalizers");
+    request.items("/oldObject/metadata/finalizers").iter().any(|finalizer| !kept.contains(finalizer))
+}
+
+/// The check's future cannot move between threads, so it gets one of its own.
+async fn judge(recipe: Arc<Recipe>, cluster: Cluster, resource: Value, deadline: Instant) -> Verdict {
+    let late = || Verdict::Unknown("the check took too long".to_owned());
+    let Ok(permit) = timeout_at(deadline, CHECKS.acquire()).await else { return late() };
+    let runtime = Handle::current();
+    let checked = tokio::task::spawn_blocking(move || {
+        let _permit = permit;
+        runtime.block_on(async { timeout_at(deadline, Box::pin(check(recipe, &cluster, resource))).await })
+    });
+    match checked.await {
+        Ok(verdict) => verdict.unwrap_or_else(|_| late()),
+        Err(_) => Verdict::Unknown("the check crashed; this is a bug".to_owned()),
+    }
+}
+
+async fn check(recipe: Arc<Recipe>, cluster: &Cluster, resource: Value) -> Verdict {
+    let subject = async {
+        let kind = cluster.discovery.find(&recipe.watch.api_version(), &recipe.watch.kind).await??;
+        anyhow::Ok(Subject::new(recipe.clone(), cluster, kind, resource)?)
+    };
+    let subject = match subject.await {
+        Ok(subject) => subject,
+        Err(error) => return Verdict::Unknown(error.to_string()),
+    };
+    let Err(error) = render(&subject).await else { return Verdict::Valid };
+    let message = subject.redactor.scrub(&error.to_string());
+    if error.blames_resource() { Verdict::Invalid(message) } else { Verdict::Unknown(message) }
+}
+
+async fn render(subject: &Subject) -> Result<(), preview::Error> {
+    Preview::open(subject).await?.render(&subject.values().await?).await.map(drop)
+}
