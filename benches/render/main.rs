@@ -17,7 +17,7 @@ const RELEASE: &str = "demo";
 const NAMESPACE: &str = "apps";
 const KUBE_VERSION: &str = "1.34.3";
 const PROCESS_RUNS: usize = 5;
-const WARM_RUNS: usize = 20;
+const WARM_PERIOD: Duration = Duration::from_millis(100);
 const MIB: f64 = (1 << 20) as f64;
 
 type Result<T> = std::result::Result<T, Box<dyn Error + Send + Sync>>;
@@ -57,10 +57,14 @@ fn benchmark() -> Result<()> {
             [helm.time, ours.time, warm_render(chart)?].map(|time| time.as_secs_f64() * 1e3);
         let row =
             [helm_ms, ours_ms, helm_ms / ours_ms, warm_ms, helm.peak_bytes as f64 / MIB, ours.peak_bytes as f64 / MIB];
-        print_row(row, &chart.to_string_lossy());
-        rows.push(row);
+        // This also keeps out the charts that generate RSA keys, which take both programs alike.
+        let counts = helm.output == ours.output;
+        print_row(row, &format!("{}{}", chart.display(), if counts { "" } else { " (outputs differ: not counted)" }));
+        rows.extend(counts.then_some(row));
     }
-    summarize(&rows);
+    if !rows.is_empty() {
+        summarize(&rows);
+    }
     Ok(())
 }
 
@@ -85,8 +89,7 @@ fn compare(chart: &Path) -> Result<std::result::Result<[Run; 2], &'static str>> 
     let mut best = run_both()?;
     match best.each_ref().map(|run| run.output) {
         [None, _] => return Ok(Err("helm does not render it with its default values")),
-        // This leaves out the charts that generate RSA keys, which take both programs alike.
-        [helm, ours] if helm != ours => return Ok(Err("the outputs differ, as they do if the chart is random")),
+        [_, None] => return Ok(Err("helm renders it, but helm-operator does not")),
         _ => {}
     }
     for _ in 1..PROCESS_RUNS {
@@ -106,7 +109,9 @@ fn warm_render(path: &Path) -> Result<Duration> {
     let request =
         Request { name: RELEASE, namespace: NAMESPACE, revision: 1, is_upgrade: false, stable: false, cluster };
     let mut best = Duration::MAX;
-    for _ in 0..WARM_RUNS {
+    chart.render(&serde_json::Map::new(), &request)?;
+    let end = Instant::now() + WARM_PERIOD;
+    while Instant::now() < end {
         let start = Instant::now();
         chart.render(&serde_json::Map::new(), &request)?;
         best = best.min(start.elapsed());
