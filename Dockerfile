@@ -3,7 +3,7 @@ FROM docker.io/library/rust:1.95-bookworm AS build
 
 WORKDIR /src
 COPY . .
-# Link-time optimization keeps the image under 25 MB.
+# Link-time optimization is slow, and makes the binary smaller.
 ENV CARGO_PROFILE_RELEASE_LTO=fat CARGO_PROFILE_RELEASE_CODEGEN_UNITS=1
 RUN cargo rustc --locked --release --bin helm-operator -- \
       -C target-feature=+crt-static -C relocation-model=static \
