@@ -5,6 +5,7 @@ mod completion;
 mod connection;
 mod diff;
 mod display;
+mod doctor;
 mod history;
 mod image;
 mod named;
@@ -45,6 +46,8 @@ enum Command {
     Update(project::update::Command),
     /// Write the project's bundle, catalog or plain manifests
     Generate(project::generate::Args),
+    /// List the permissions and CRDs that a cluster lacks for the operator
+    Doctor(Box<doctor::Args>),
     /// Run the operator
     Run(Box<run::Args>),
     /// Work with OLM bundles
@@ -82,6 +85,7 @@ pub fn main() -> ExitCode {
         Command::Create(command) => project::create::run(command),
         Command::Update(command) => project::update::run(command),
         Command::Generate(args) => project::generate::run(args),
+        Command::Doctor(args) => doctor::run(*args),
         Command::Run(args) => run::run(*args),
         Command::Bundle(command) => bundle::run(command),
         Command::Image(command) => image::run(command),

@@ -15,7 +15,7 @@ use package::{Project, Report};
 use super::template::on_render_thread;
 
 /// Changes the project and saves it. A change that fails writes nothing.
-fn change(quiet: bool, work: impl FnOnce(&mut Project) -> anyhow::Result<()> + Send) -> anyhow::Result<ExitCode> {
+fn change(quiet: bool, work: impl FnOnce(&mut Project) -> anyhow::Result<()>) -> anyhow::Result<ExitCode> {
     let report = on_render_thread(|| {
         let mut project = Project::open(Path::new(""))?;
         work(&mut project)?;

@@ -16,6 +16,7 @@ mod install;
 mod odd_charts;
 mod operating;
 mod ownership;
+mod package;
 mod rbac;
 mod readiness;
 mod redaction;

@@ -14,6 +14,7 @@ fn rights_cover_every_branch_and_nothing_else() {
         ("ingresses.networking.k8s.io", MANAGE),
         ("limitranges", MANAGE),
         ("orderbook.retail.example.com", MANAGE),
+        ("configmaps", MANAGE),
         ("resourcequotas", "get"),
         ("pods/log", "get"),
         ("securitycontextconstraints.security.openshift.io", "use"),
@@ -46,6 +47,15 @@ fn a_role_from_outside_the_chart_may_be_bound_by_name() {
     let rules = &parse(&project_of(&[("templates/binding.yaml", binding)]).0.read(ROLE))[1]["rules"];
     let bind = items(rules).find(|rule| rule["verbs"][0] == "bind").unwrap();
     assert_eq!(bind["resourceNames"], serde_json::json!(["system:auth-delegator"]));
+}
+
+#[test]
+fn a_binding_whose_role_is_left_out_may_bind_any_role() {
+    let binding = "apiVersion: rbac.authorization.k8s.io/v1\nkind: RoleBinding\nmetadata: {name: a}\n\
+                   roleRef: {kind: Role, name: {{ .Release.Name }}}\n";
+    let (project, run) = project_of(&[("templates/binding.yaml", binding)]);
+    assert_contains(&run.stderr, "may bind any");
+    assert_eq!(verbs(&project.yaml(ROLE)["rules"], "roles.rbac.authorization.k8s.io"), "bind");
 }
 
 #[test]

@@ -10,6 +10,7 @@ use crate::handed_over;
 use crate::handover::binds;
 use crate::json::{Json, group_of};
 use crate::kinds::Kinds;
+use crate::scan::{Gap, Lookup};
 use crate::survey::Survey;
 
 const MANAGE: &[&str] = &["create", "delete", "get", "list", "patch", "update", "watch"];
@@ -37,7 +38,13 @@ pub fn derive(api: &Api, survey: &Survey, provided: &Provided) -> (Rights, BTree
         let fixed: Vec<String> = external.iter().filter(|account| survey.scan.has_account(account)).cloned().collect();
         derivation.objects(&render.objects, &fixed, Some(&render.release));
     }
-    survey.lookups().for_each(|lookup| derivation.lookup(lookup));
+    if !derivation.impersonates() {
+        survey.lookups().for_each(|lookup| derivation.lookup(lookup));
+        // What users mostly pass as `extraObjects`, and no more than the operator may do to Secrets anyway.
+        if survey.scan.gaps.contains_key(&Gap::Objects) {
+            derivation.rights.namespaced.allow("", "configmaps", MANAGE);
+        }
+    }
 
     let Derivation { mut rights, remarks, .. } = derivation;
     if !api.namespaced || api.watch["targetNamespace"].is_string() {
@@ -61,6 +68,11 @@ struct Derivation<'a> {
 }
 
 impl Derivation<'_> {
+    /// Then each namespace's own account reads and writes, and the operator only watches.
+    fn impersonates(&self) -> bool {
+        self.api.watch["serviceAccountName"].is_string()
+    }
+
     fn own_needs(&mut self) {
         let Api { group, plural, watch, .. } = self.api;
         let rules = &mut self.rights.namespaced;
@@ -94,6 +106,10 @@ impl Derivation<'_> {
     fn objects(&mut self, objects: &[Value], external: &[String], release: Option<&str>) {
         for (object, _) in objects.iter().zip(handed_over(objects, external)).filter(|(_, handed)| !handed) {
             let (plural, local) = self.place(object.group(), object.kind(), object["metadata"]["namespace"].text());
+            if self.impersonates() {
+                self.rights.scope(local).allow(object.group(), &plural, &["list", "watch"]);
+                continue;
+            }
             self.rights.scope(local).allow(object.group(), &plural, MANAGE);
             if SCALABLE.contains(&object.kind()) {
                 self.rights.scope(local).allow("autoscaling", "horizontalpodautoscalers", &["list"]);
@@ -125,15 +141,18 @@ impl Derivation<'_> {
 
     /// The API server lets nobody grant a right that they lack.
     fn role(&mut self, role: &Value, local: bool, release: Option<&str>) {
-        let permissions = Rules::from_json(&role["rules"]).into_iter().map(|mut permission| {
-            if let Permission::Resource { name, .. } = &mut permission
-                && varies(name, release)
-            {
-                name.clear();
+        for mut permission in Rules::from_json(&role["rules"]) {
+            if let Permission::Resource { resource, name, .. } = &mut permission {
+                // Only `*` would cover it for every release.
+                if resource.split_once('/').is_some_and(|(_, below)| varies(below, release)) {
+                    self.remarks.insert(format!("the rule for {resource:?} holds only for a resource of that name"));
+                }
+                if varies(name, release) {
+                    name.clear();
+                }
             }
-            permission
-        });
-        self.rights.scope(local).extend(permissions);
+            self.rights.scope(local).extend([permission]);
+        }
         if !role["aggregationRule"].is_blank() {
             // Its rules are unknown, and a create has no name that `escalate` could be limited to.
             let name = if varies(role.name(), release) { "" } else { role.name() };
@@ -147,16 +166,26 @@ impl Derivation<'_> {
     /// A role from outside the release has unknown rules, but `bind` on its name is enough.
     fn foreign_binding(&mut self, role: &Value, local: bool, release: Option<&str>) {
         let name = role["name"].text();
-        if !name.is_empty() && !varies(name, release) {
-            let resource = if role.kind() == "Role" { "roles" } else { "clusterroles" };
+        let resource = if role.kind() == "Role" { "roles" } else { "clusterroles" };
+        if name.is_empty() {
+            return;
+        }
+        if !varies(name, release) {
             self.rights.scope(local).allow_named(GROUP, resource, name, &["bind"]);
-            if name == "cluster-admin" {
-                self.remarks.insert("a template binds cluster-admin, so the operator may bind it too".into());
-            }
+            let is_all = name == "cluster-admin";
+            self.remarks
+                .extend(is_all.then(|| "a template binds cluster-admin, so the operator may bind it too".into()));
+        } else if resource == "roles" {
+            self.rights.scope(local).allow(GROUP, resource, &["bind"]);
+            self.remarks
+                .insert("a template binds a Role that it does not always make, so the operator may bind any".into());
+        } else {
+            self.remarks
+                .insert(format!("could not derive rights for the binding to {name:?}, which the chart does not make"));
         }
     }
 
-    fn lookup(&mut self, lookup: &crate::scan::Lookup) {
+    fn lookup(&mut self, lookup: &Lookup) {
         let group = group_of(&lookup.api_version);
         let (plural, local) = self.place(group, &lookup.kind, &lookup.namespace);
         let everywhere = lookup.namespace.is_empty();

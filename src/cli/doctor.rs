@@ -1,0 +1,191 @@
+//! `helm-operator doctor`: what a live cluster lacks for the operator, all at once.
+
+mod access;
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use anyhow::Context;
+use package::rbac::{self, Account, Provided, Reach, Rules};
+use package::{Api, Needs, Project};
+use serde_json::Value;
+
+use self::access::Subject;
+use super::template::on_render_thread;
+use crate::cluster::discovery::Catalog;
+use crate::cluster::{self, Cluster};
+
+/// Resources of a kind with different specs that are rendered.
+const MAX_RESOURCES: usize = 50;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Check this file's kinds and not the project's [default outside a project: watches.yaml]
+    #[arg(long, value_name = "FILE")]
+    watches_file: Option<PathBuf>,
+    /// Whose rights to check [default: the project's account if the cluster has it, or else your own]
+    #[arg(long, value_name = "NAMESPACE:NAME", value_parser = access::account, alias = "as")]
+    service_account: Option<Account>,
+    /// The namespaces that the operator watches, separated by commas [default: all]
+    #[arg(
+        long,
+        env = "WATCH_NAMESPACE",
+        value_name = "NAMES",
+        value_delimiter = ',',
+        short = 'n',
+        alias = "namespace"
+    )]
+    watch_namespace: Vec<String>,
+    /// As for `run`
+    #[arg(long, value_name = "NAMES", value_delimiter = ',')]
+    external_service_accounts: Vec<String>,
+    /// Check for the Lease in the account's namespace too [default: on for the project's account]
+    #[arg(long)]
+    leader_elect: bool,
+    /// The kubeconfig file [default: as for kubectl]
+    #[arg(long, value_name = "FILE")]
+    kubeconfig: Option<PathBuf>,
+    /// The kubeconfig's context
+    #[arg(long)]
+    context: Option<String>,
+}
+
+/// What the files say, before the cluster is asked.
+#[derive(Default)]
+struct Operator {
+    apis: Vec<Api>,
+    samples: Vec<Value>,
+    account: Option<Account>,
+    namespace: Option<String>,
+}
+
+#[derive(Default)]
+struct Findings {
+    missing_kinds: BTreeSet<String>,
+    /// Roles and bindings that grant what is missing.
+    grants: Vec<Value>,
+    notes: Vec<String>,
+}
+
+pub fn run(args: Args) -> anyhow::Result<ExitCode> {
+    on_render_thread(|| super::block_on(examine(&args)))
+}
+
+fn read_operator(args: &Args) -> anyhow::Result<Operator> {
+    if args.watches_file.is_some() || !Project::is_in(Path::new("")) {
+        let file = args.watches_file.as_deref().unwrap_or(Path::new("watches.yaml"));
+        return Ok(Operator { apis: Api::of_watches_file(file)?, ..Operator::default() });
+    }
+    let project = Project::open(Path::new(""))?;
+    let (account, namespace) = project.deployed_as()?;
+    Ok(Operator { apis: project.apis()?, samples: project.samples()?, account: Some(account), namespace })
+}
+
+async fn examine(args: &Args) -> anyhow::Result<ExitCode> {
+    let operator = read_operator(args)?;
+    let cluster = Cluster::new(cluster::connect(args.kubeconfig.as_deref(), args.context.as_deref()).await?);
+    let catalog = cluster.discovery.cached().await.context("cannot ask the cluster what it serves")?;
+    let subject = Subject::choose(&cluster.api, args.service_account.as_ref(), operator.account.as_ref()).await?;
+    let is_deployed = subject.account.is_some() && subject.account == operator.account;
+    let mut namespaces: Vec<&str> =
+        args.watch_namespace.iter().map(|name| name.trim()).filter(|name| !name.is_empty()).collect();
+    if namespaces.is_empty() {
+        namespaces.push(operator.namespace.as_deref().filter(|_| is_deployed).unwrap_or_default());
+    }
+
+    let mut findings = Findings::default();
+    let served = catalog.preferred_kinds();
+    let crds = served.iter().map(|kind| format!("{}.{}", kind.plural, kind.group)).collect();
+    let provided = Provided { accounts: args.external_service_accounts.clone(), crds };
+    let mut needs = Needs::default();
+    for mut api in operator.apis {
+        let live = live_resources(&cluster, &catalog, &mut api, &namespaces, &mut findings).await;
+        needs.add(&api, if live.is_empty() { &operator.samples } else { &live }, &provided)?;
+    }
+    let unserved = needs.kinds.iter().filter_map(|(api_version, kind)| catalog.find(api_version, kind).err());
+    findings.missing_kinds.extend(unserved.map(|error| error.to_string()));
+    findings.notes.append(&mut needs.remarks);
+
+    let mut wanted = vec![("", needs.rights.cluster)];
+    wanted.extend(namespaces.iter().map(|namespace| (*namespace, needs.rights.namespaced.clone())));
+    if let Some(account) = subject.account.as_ref().filter(|_| args.leader_elect || is_deployed) {
+        wanted.push((&account.namespace, rbac::leader_election()));
+    }
+    for namespace in wanted.iter().map(|(namespace, _)| *namespace).collect::<BTreeSet<_>>() {
+        let rules: Rules =
+            wanted.iter().filter(|(place, _)| *place == namespace).flat_map(|(_, rules)| rules.clone()).collect();
+        let missing = subject.lacks(&cluster.api, namespace, rules.minimized()).await?;
+        if !missing.is_empty() {
+            findings.grants.extend(grant(&subject, namespace, &missing));
+        }
+    }
+    super::print(findings.to_yaml(&subject.user))?;
+    Ok(if findings.is_healthy() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+/// Takes the kind's plural and scope from the cluster, and returns its resources, whose values may need more.
+async fn live_resources(
+    cluster: &Cluster,
+    catalog: &Catalog,
+    api: &mut Api,
+    namespaces: &[&str],
+    findings: &mut Findings,
+) -> Vec<Value> {
+    let Ok(kind) = catalog.find(&api.api_version(), &api.kind) else {
+        findings.missing_kinds.insert(format!(
+            "the CRD {} does not serve {} in {}",
+            api.crd_name(),
+            api.kind,
+            api.version
+        ));
+        return Vec::new();
+    };
+    (api.plural, api.namespaced) = (kind.plural.clone(), kind.namespaced);
+    let mut resources: Vec<Value> = Vec::new();
+    for namespace in namespaces {
+        match cluster.api.list(&kind, namespace, "").await {
+            Ok(list) => {
+                for mut resource in list["items"].as_array().into_iter().flatten().cloned() {
+                    (resource["apiVersion"], resource["kind"]) = (api.api_version().into(), api.kind.clone().into());
+                    let is_new = resources.len() <= MAX_RESOURCES
+                        && resources.iter().all(|other| other["spec"] != resource["spec"]);
+                    resources.extend(is_new.then_some(resource));
+                }
+            }
+            Err(error) => findings.notes.push(format!("{}: its resources were not looked at: {error}", api.kind)),
+        }
+    }
+    if resources.len() > MAX_RESOURCES {
+        resources.pop();
+        findings.notes.push(format!("{}: only {MAX_RESOURCES} different specs were looked at", api.kind));
+    }
+    resources
+}
+
+/// A role and its binding. The name follows the rules, so that applying a later report takes nothing away.
+fn grant(subject: &Subject, namespace: &str, rules: &Rules) -> [Value; 2] {
+    let digest = package::digest(format!("{}{}", subject.user, rules.to_json()));
+    let name = format!("helm-operator-{}-role", &digest[digest.len() - 8..]);
+    let reach = if namespace.is_empty() { Reach::Cluster } else { Reach::Namespace(namespace) };
+    [rbac::role(&name, reach, rules), rbac::binding(&name, reach, subject.to_json())]
+}
+
+impl Findings {
+    fn is_healthy(&self) -> bool {
+        self.missing_kinds.is_empty() && self.grants.is_empty()
+    }
+
+    /// All but the roles and bindings is a comment, so that `kubectl apply` takes the whole.
+    fn to_yaml(&self, user: &str) -> String {
+        let mut lines = vec![format!("Checked for {user}.")];
+        lines.extend(self.notes.iter().map(|note| format!("Note: {note}")));
+        lines.extend(self.missing_kinds.iter().map(|kind| format!("Missing kind: {kind}")));
+        lines.extend(self.is_healthy().then(|| "No permission and no CRD is missing.".to_owned()));
+        lines.extend((!self.grants.is_empty()).then(|| "Missing permissions, ready to paste or apply:".to_owned()));
+        let comments = lines
+            .iter()
+            .map(|line| format!("# {}\n", line.replace(|c: char| c.is_control() || c.is_whitespace(), " ")));
+        comments.chain(self.grants.iter().map(|object| format!("---\n{}", goyaml::from_json(object)))).collect()
+    }
+}

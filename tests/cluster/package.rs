@@ -1,0 +1,205 @@
+//! Generated projects on a real API server, with the chart in tests/charts/shop.
+
+use std::fs;
+use std::path::Path;
+
+use crate::harness::*;
+
+/// A project in the test's folder. Its name and API groups follow the test's namespace, so that tests do not meet.
+struct Shop<'t> {
+    t: &'t Test,
+    account: Account<'t>,
+}
+
+impl<'t> Shop<'t> {
+    fn new(t: &'t Test) -> Self {
+        let domain = format!("{}.example.com", t.namespace);
+        copy_chart(t, Path::new(""), &domain);
+        t.cli(&["init", "--project-name", &t.namespace, "--domain", &domain]).ok();
+        t.cli(&["create", "api", "--group", "apps", "--helm-chart", "shop"]).ok();
+        Self { t, account: t.account(&format!("{}-controller-manager", t.namespace)) }
+    }
+
+    fn apply(&self, manifests: &str) {
+        self.t.kubectl(&["apply", "-f", "-"]).stdin(manifests).ok();
+    }
+
+    fn resource(&self, spec: Value) -> Object {
+        let api_version = format!("apps.{}.example.com/v1alpha1", self.t.namespace);
+        self.t.create(json!({"apiVersion": api_version, "kind": "Shop", "metadata": {"name": "demo"}, "spec": spec}))
+    }
+
+    fn doctor(&self, flags: &[&str]) -> Output {
+        self.t.cli(&[&["doctor", "--service-account", &self.account.user], flags].concat()).output()
+    }
+
+    fn wait_healthy(&self, flags: &[&str]) {
+        eventually("the doctor finds nothing", || self.doctor(flags).code == Some(0));
+    }
+
+    fn operator(&self) -> Launch<'t> {
+        let election =
+            ["--leader-elect", "--leader-election-id=shop", "--leader-election-namespace", &self.t.namespace];
+        self.t.operator().account(&self.account).args(&["--watches-file=watches.yaml"]).args(&election)
+    }
+
+    /// Installs, turns every feature on, and uninstalls. `meanwhile` runs while all is there.
+    fn live_through_a_release(&self, operator: &Operator, meanwhile: impl FnOnce()) {
+        let t = self.t;
+        let demo = self.resource(json!({"apiKey": "key"}));
+        demo.wait_deployed(1);
+        demo.set_spec(json!({
+            "workload": "StatefulSet",
+            "platform": "openshift",
+            "ingress": {"enabled": true, "host": "shop.example.com"},
+            "priority": {"create": true},
+            "cache": {"enabled": true},
+        }));
+        demo.wait_deployed(2);
+        let made =
+            [("Ingress", "demo"), ("DaemonSet", "demo-cache"), ("PriorityClass", &format!("{}-demo", t.namespace))];
+        let made = made.map(|(kind, name)| t.object(kind, name));
+        assert!(made.iter().all(Object::exists) && !t.object("Deployment", "demo").exists());
+        meanwhile();
+        demo.delete();
+        demo.wait_gone();
+        made.iter().for_each(Object::wait_gone);
+        let refused: Vec<Request> = operator.requests().into_iter().filter(|request| request.code == 403).collect();
+        assert!(refused.is_empty(), "{refused:#?}");
+    }
+}
+
+fn copy_chart(t: &Test, below: &Path, domain: &str) {
+    let source = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/charts/shop");
+    for entry in fs::read_dir(source.join(below)).unwrap().map(Result::unwrap) {
+        let path = below.join(entry.file_name());
+        if entry.path().is_dir() {
+            copy_chart(t, &path, domain);
+        } else {
+            let text = fs::read_to_string(entry.path()).unwrap();
+            t.write(Path::new("shop").join(path), text.replace("retail.example.com", &format!("retail.{domain}")));
+        }
+    }
+}
+
+#[test]
+fn the_plain_manifests_grant_all_that_a_release_needs() {
+    let t = Test::new();
+    let shop = Shop::new(&t);
+    shop.apply(&t.cli(&["generate", "manifests", "--namespace", &t.namespace, "--output", "-"]).ok());
+    shop.wait_healthy(&["--leader-elect"]);
+    shop.live_through_a_release(&shop.operator().start(), || assert!(t.object("Role", "shop").exists()));
+}
+
+#[test]
+fn a_bundle_grants_all_that_a_release_needs_while_olm_keeps_an_account() {
+    let t = Test::new();
+    let shop = Shop::new(&t);
+    t.cli(&["generate", "bundle", "--extra-service-accounts", "shop"]).ok();
+    // What OLM does with a bundle for its own namespace.
+    let mut strategy = Value::Null;
+    for file in fs::read_dir(t.folder.join("bundle/manifests")).unwrap() {
+        let object = goyaml::to_json(&fs::read(file.unwrap().path()).unwrap()).unwrap();
+        match object["kind"].as_str() {
+            Some("ClusterServiceVersion") => strategy = object["spec"]["install"]["spec"].clone(),
+            _ => drop(t.create(object)),
+        }
+    }
+    let rules = |section: &str| {
+        let mut entries = strategy[section].as_array().unwrap().iter();
+        entries.find(|entry| entry["serviceAccountName"] == *shop.account.name).unwrap()["rules"]
+            .as_array()
+            .unwrap()
+            .clone()
+    };
+    shop.account.allow_in(&t.namespace, &rules("permissions")).allow(&rules("clusterPermissions"));
+    t.account("shop");
+
+    let args = &strategy["deployments"][0]["spec"]["template"]["spec"]["containers"][0]["args"];
+    let handover = args[2].as_str().unwrap();
+    shop.wait_healthy(&[handover, "--watch-namespace", &t.namespace]);
+    let operator = shop.operator().args(&[handover]).env("WATCH_NAMESPACE", &t.namespace).start();
+    shop.live_through_a_release(&operator, || assert!(!t.object("Role", "shop").exists()));
+    assert!(t.object("ServiceAccount", "shop").exists());
+}
+
+#[test]
+fn an_operator_that_impersonates_needs_only_to_watch() {
+    let t = Test::new();
+    let shop = Shop::new(&t);
+    t.write(
+        "watches.yaml",
+        fs::read_to_string(t.folder.join("watches.yaml")).unwrap() + "  serviceAccountName: tenant\n",
+    );
+    t.account("tenant").allow(&[rule("*", "*", "*")]);
+    let manifests = t.cli(&["generate", "manifests", "--namespace", &t.namespace, "--output", "-"]).ok();
+    assert!(!manifests.contains("pods/log"), "{manifests}");
+    shop.apply(&manifests);
+    shop.wait_healthy(&["--leader-elect"]);
+    shop.live_through_a_release(&shop.operator().start(), || assert!(t.object("Role", "shop").exists()));
+}
+
+#[test]
+fn the_doctor_lists_all_that_is_missing_and_its_answer_can_be_applied() {
+    let t = Test::new();
+    let shop = Shop::new(&t);
+    let here = ["--watch-namespace", &t.namespace];
+    let report = shop.doctor(&here);
+    assert_eq!(report.code, Some(1), "{report:?}");
+    for part in
+        ["# Missing kind: the CRD shops.apps.", "- pods/log", "- priorityclasses", "- shops/finalizers", "kind: Role\n"]
+    {
+        assert!(report.stdout.contains(part), "{part:?} is not in {report:?}");
+    }
+    shop.apply(&report.stdout);
+    t.kubectl(&["apply", "-k", "config/crd"]).ok();
+    shop.wait_healthy(&here);
+
+    let job = json!({"apiVersion": "batch/v1", "kind": "Job", "metadata": {"name": "extra"}});
+    let route = json!({"apiVersion": "route.openshift.io/v1", "kind": "Route", "metadata": {"name": "extra"}});
+    shop.resource(json!({"apiKey": "key", "extraObjects": [job, route]}));
+    let report = shop.doctor(&here).stdout;
+    assert!(
+        report.contains("- jobs") && report.contains("does not serve Route") && !report.contains("pods/log"),
+        "{report}"
+    );
+}
+
+#[test]
+fn the_doctor_checks_the_caller_where_there_is_no_project() {
+    let t = Test::with_greeting();
+    t.write(
+        "watches.yaml",
+        json!([{"group": GROUP, "version": VERSION, "kind": t.kind.name, "chart": "app"}]).to_string(),
+    );
+    assert!(t.cli(&["doctor"]).ok().contains("No permission and no CRD is missing"));
+    let account = t.account("limited");
+    let mut kubeconfig: Value = serde_json::from_slice(&fs::read(t.folder.join("kubeconfig")).unwrap()).unwrap();
+    kubeconfig["users"][0]["user"]["token"] = account.token.clone().into();
+    t.write("limited", kubeconfig.to_string());
+    let report = t.cli(&["doctor", "--kubeconfig", "limited"]).output();
+    assert!(
+        report.code == Some(1) && report.stdout.contains(&account.user) && report.stdout.contains("- configmaps"),
+        "{report:?}"
+    );
+}
+
+#[test]
+fn the_crd_keeps_whatever_helm_accepts() {
+    let t = Test::new();
+    let shop = Shop::new(&t);
+    let schema = json!({"properties": {"replicas": {"type": "integer"}, "extraObjects": {"type": "array"}, "image": {"type": ["string", "object"]}}});
+    t.write("helm-charts/shop/values.schema.json", schema.to_string());
+    t.cli(&["generate", "config"]).ok();
+    t.kubectl(&["apply", "-k", "config/crd"]).ok();
+    let spec = json!({
+        "replicas": null,
+        "runAsUser": "1001",
+        "image": {"name": "web"},
+        "ingress": {"host": ["a"], "unknown": {"deep": [null, {"a": null}]}},
+        "priority": false,
+        "extraObjects": ["text", {"kind": "Job", "metadata": {"odd": 1}}, [1.5]],
+        "unknown": 1,
+    });
+    assert_eq!(shop.resource(spec.clone()).at("/spec"), spec);
+}
