@@ -17,6 +17,7 @@ from project import NAMESPACE, Failure, Json, Project, Server, documents, run
 
 # What was checked, and what is wrong with it, if anything.
 Result = tuple[str, str]
+REFUSED = "cases left out because Helm refuses them"
 
 
 def read_cases(inputs: list[Path]) -> dict[Path, list[Path | None]]:
@@ -32,12 +33,19 @@ def read_cases(inputs: list[Path]) -> dict[Path, list[Path | None]]:
     return cases
 
 
-def check_case(project: Project, server: Server, values: Path | None) -> list[Result]:
-    flags = ["--values", str(values)] if values else []
+def render(chart: Path, values: Path | None) -> str | None:
+    """None if Helm refuses."""
     try:
-        manifest = run("helm", "template", "probe", str(project.chart), f"--namespace={NAMESPACE}", *flags)
+        flags = ["--values", str(values)] if values else []
+        return run("helm", "template", "probe", str(chart), f"--namespace={NAMESPACE}", *flags)
     except Failure:
-        return [("cases that Helm refuses", "")]
+        return None
+
+
+def check_case(project: Project, server: Server, values: Path | None) -> list[Result]:
+    manifest = render(project.chart, values)
+    if manifest is None:
+        return [(REFUSED, "")]
     # Without a values file, the chart's own shows what the schema does to the most values.
     source = values or project.chart / "values.yaml"
     spec = project.as_helm_reads(source) if source.is_file() else {}
@@ -76,8 +84,10 @@ def check_chart(args: argparse.Namespace, server: Server, case: tuple[int, tuple
                 for each in values:
                     results += check_case(project, server, each)
                 if args.install:
-                    attempt("charts installed, upgraded and uninstalled", partial(live, project, server))
+                    attempt("charts installed, upgraded and uninstalled", partial(live, project, server, args.upgrade))
                 server.delete(project.crd)
+        elif all(render(chart, each) is None for each in values):
+            return [(REFUSED, "")] * len(values)
     for what, fault in results:
         if fault:
             print(f"{chart}: not among the {what}: {fault}", flush=True)
@@ -90,6 +100,8 @@ def main() -> int:
     parser.add_argument("--product", type=lambda path: Path(shutil.which(path) or path).resolve(), required=True)
     parser.add_argument("--crds", action="append", default=[], help="CRDs to create first, such as OLM's or stand-ins")
     parser.add_argument("--install", action="store_true", help="run the operator on the sample, with the bundle's rights")
+    change = {"replicaCount": 2, "commonLabels": {"upgraded": "yes"}}
+    parser.add_argument("--upgrade", type=json.loads, default=change, help="values, as JSON, that change the release")
     parser.add_argument("--jobs", type=int, default=2)
     args = parser.parse_args()
     cases = read_cases(args.inputs)
@@ -105,7 +117,7 @@ def main() -> int:
             results = [result for each in checked for result in each]
     passed = Counter(what for what, fault in results if not fault)
     for what, total in Counter(what for what, _ in results).items():
-        print(f"{passed[what]:5} of {total:5} {what}")
+        print(f"{total} {what}" if what == REFUSED else f"{passed[what]} of {total} {what}")
     return 0 if passed.total() == len(results) else 1
 
 

@@ -8,6 +8,9 @@ from pathlib import Path
 from rights import RBAC
 from project import NAMESPACE, Failure, Json, Project, Server, wait
 
+# For up to 30 seconds after a CRD is made, the API server refuses owner references to its kind.
+NEW_KIND = "cannot find RESTMapping"
+
 
 def kubeconfig(project: Project, server: Server) -> Path:
     name = project.kind.lower()
@@ -26,7 +29,7 @@ def kubeconfig(project: Project, server: Server) -> Path:
     return path
 
 
-def live(project: Project, server: Server) -> None:
+def live(project: Project, server: Server, change: Json) -> None:
     for crd in (item for item in project.manifests if item["kind"] == "CustomResourceDefinition"):
         server.define(crd)
     sample = json.loads(project.csv["metadata"]["annotations"]["alm-examples"])[0]
@@ -38,7 +41,8 @@ def live(project: Project, server: Server) -> None:
     def reaches(revision: int) -> bool:
         status = server.send("GET", path).get("status", {})
         for condition in status.get("conditions", []):
-            if condition["type"] in ("ReleaseFailed", "Irreconcilable") and condition["status"] == "True":
+            has_failed = condition["type"] in ("ReleaseFailed", "Irreconcilable") and condition["status"] == "True"
+            if has_failed and NEW_KIND not in condition["message"]:
                 raise Failure(condition["message"])
         return bool(status.get("deployedRelease", {}).get("revision") == revision)
 
@@ -46,12 +50,12 @@ def live(project: Project, server: Server) -> None:
         try:
             server.create(sample)
             wait("the install", lambda: reaches(1))
-            server.send("PATCH", path, {"spec": {"replicaCount": 2, "commonLabels": {"upgraded": "yes"}}})
+            server.send("PATCH", path, {"spec": change})
             wait("the upgrade", lambda: reaches(2))
             server.delete(sample)
             wait("the uninstall", lambda: not server.send("GET", path))
         finally:
             operator.terminate()
     for line in log.read_text().splitlines():
-        if "forbidden" in line.lower():
+        if "forbidden" in line.lower() and NEW_KIND not in line:
             raise Failure(line)

@@ -107,7 +107,7 @@ impl Recipe {
                 (rendered, messages)
             }
         };
-        self.leave_out_external(&mut rendered.documents);
+        self.leave_out_external(&mut rendered);
         Ok((rendered, messages))
     }
 
@@ -143,16 +143,20 @@ impl Recipe {
         Ok(entries)
     }
 
-    fn leave_out_external(&self, documents: &mut Vec<Document>) {
+    /// Hooks too: one that is deleted before it runs would take OLM's account along.
+    fn leave_out_external(&self, Rendered { documents, hooks, .. }: &mut Rendered) {
         if self.external_accounts.is_empty() {
             return;
         }
-        let parse = |document: &Document| {
-            let is_about_rights = document.kind == "ServiceAccount" || document.kind.contains("Role");
-            is_about_rights.then(|| goyaml::to_json(document.text.as_bytes()).ok()).flatten().unwrap_or_default()
+        let parse = |(kind, text): (&String, &String)| {
+            let is_about_rights = kind == "ServiceAccount" || kind.contains("Role");
+            is_about_rights.then(|| goyaml::to_json(text.as_bytes()).ok()).flatten().unwrap_or_default()
         };
-        let objects: Vec<Value> = documents.iter().map(parse).collect();
+        let texts = documents.iter().map(|document| (&document.kind, &document.text));
+        let objects: Vec<Value> =
+            texts.chain(hooks.iter().map(|hook| (&hook.kind, &hook.manifest))).map(parse).collect();
         let mut external = package::handed_over(&objects, &self.external_accounts).into_iter();
         documents.retain(|_| external.next() != Some(true));
+        hooks.retain(|_| external.next() != Some(true));
     }
 }

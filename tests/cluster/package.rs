@@ -43,10 +43,27 @@ impl<'t> Shop<'t> {
         self.t.operator().account(&self.account).args(&["--watches-file=watches.yaml"]).args(&election)
     }
 
+    /// For up to 30 seconds after a CRD is made, the API server refuses owner references to its kind.
+    fn wait_until_it_may_own(&self, resource: &Object) {
+        let (api_version, uid) = (resource.at("/apiVersion"), resource.at("/metadata/uid"));
+        let owner =
+            json!({"apiVersion": api_version, "kind": "Shop", "name": "demo", "uid": uid, "blockOwnerDeletion": true});
+        let secret =
+            json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "probe", "ownerReferences": [owner]}});
+        let mut create =
+            self.t.kubectl(&["create", "--dry-run=server", "--as", &self.account.user, "-f", "-"]).stdin(secret);
+        eventually("the kind can own objects", || {
+            std::thread::sleep(std::time::Duration::from_secs(1));
+            create.output().code == Some(0)
+        });
+    }
+
     /// Installs, turns every feature on, and uninstalls. `meanwhile` runs while all is there.
-    fn live_through_a_release(&self, operator: &Operator, meanwhile: impl FnOnce()) {
+    fn live_through_a_release(&self, launch: Launch, meanwhile: impl FnOnce()) {
         let t = self.t;
         let demo = self.resource(json!({"apiKey": "key"}));
+        self.wait_until_it_may_own(&demo);
+        let operator = launch.start();
         demo.wait_deployed(1);
         demo.set_spec(json!({
             "workload": "StatefulSet",
@@ -88,14 +105,17 @@ fn the_plain_manifests_grant_all_that_a_release_needs() {
     let shop = Shop::new(&t);
     shop.apply(&t.cli(&["generate", "manifests", "--namespace", &t.namespace, "--output", "-"]).ok());
     shop.wait_healthy(&["--leader-elect"]);
-    shop.live_through_a_release(&shop.operator().start(), || assert!(t.object("Role", "shop").exists()));
+    shop.live_through_a_release(shop.operator(), || assert!(t.object("Role", "shop").exists()));
 }
 
 #[test]
 fn a_bundle_grants_all_that_a_release_needs_while_olm_keeps_an_account() {
     let t = Test::new();
     let shop = Shop::new(&t);
-    t.cli(&["generate", "bundle", "--extra-service-accounts", "shop"]).ok();
+    let hook =
+        "apiVersion: v1\nkind: ServiceAccount\nmetadata: {name: setup, annotations: {helm.sh/hook: pre-install}}\n";
+    t.write("helm-charts/shop/templates/setup.yaml", hook);
+    t.cli(&["generate", "bundle", "--extra-service-accounts", "shop,setup"]).ok();
     // What OLM does with a bundle for its own namespace.
     let mut strategy = Value::Null;
     for file in fs::read_dir(t.folder.join("bundle/manifests")).unwrap() {
@@ -118,8 +138,8 @@ fn a_bundle_grants_all_that_a_release_needs_while_olm_keeps_an_account() {
     let args = &strategy["deployments"][0]["spec"]["template"]["spec"]["containers"][0]["args"];
     let handover = args[2].as_str().unwrap();
     shop.wait_healthy(&[handover, "--watch-namespace", &t.namespace]);
-    let operator = shop.operator().args(&[handover]).env("WATCH_NAMESPACE", &t.namespace).start();
-    shop.live_through_a_release(&operator, || assert!(!t.object("Role", "shop").exists()));
+    let operator = shop.operator().args(&[handover]).env("WATCH_NAMESPACE", &t.namespace);
+    shop.live_through_a_release(operator, || assert!(!t.object("Role", "shop").exists()));
     assert!(t.object("ServiceAccount", "shop").exists());
 }
 
@@ -136,7 +156,7 @@ fn an_operator_that_impersonates_needs_only_to_watch() {
     assert!(!manifests.contains("pods/log"), "{manifests}");
     shop.apply(&manifests);
     shop.wait_healthy(&["--leader-elect"]);
-    shop.live_through_a_release(&shop.operator().start(), || assert!(t.object("Role", "shop").exists()));
+    shop.live_through_a_release(shop.operator(), || assert!(t.object("Role", "shop").exists()));
 }
 
 #[test]

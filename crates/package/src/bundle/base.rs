@@ -12,7 +12,7 @@ use crate::project::Surveyed;
 
 /// The first minor version that knows `seccompProfile`, which the operator's pod has.
 const OLDEST_KUBERNETES: u64 = 19;
-const PLAIN_ICON: &str = r##"<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 32 32"><path fill="#326ce5" d="M16 1l13 7.500v15L16 31 3 23.500v-15z"/></svg>"##;
+const PLAIN_ICON: &str = r##"<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 32 32"><path fill="#326ce5" d="M16 1l13 7.5v15L16 31 3 23.5v-15z"/></svg>"##;
 
 pub fn base(project: &str, domain: &str, kinds: &[Surveyed]) -> Value {
     let charts: Vec<Value> = kinds.iter().map(|kind| kind.api.descriptor()).collect();
