@@ -25,7 +25,7 @@ spec:
     - **NodeBoard**: A release of nodeboard. A web page that shows the cluster's nodes and whether they are ready
   displayName: Nodeboard Operator
   icon:
-  - base64data: PHN2ZyB4bWxucz0iaHR0cDovL3d3dy53My5vcmcvMjAwMC9zdmciIHZpZXdCb3g9IjAgMCAzMiAzMiI+PHBhdGggZmlsbD0iIzMyNmNlNSIgZD0iTTE2IDFsMTMgNy41MDB2MTVMMTYgMzEgMyAyMy41MDB2LTE1eiIvPjwvc3ZnPg==
+  - base64data: PHN2ZyB4bWxucz0iaHR0cDovL3d3dy53My5vcmcvMjAwMC9zdmciIHZpZXdCb3g9IjAgMCAzMiAzMiI+PHBhdGggZmlsbD0iIzMyNmNlNSIgZD0iTTE2IDFsMTMgNy41djE1TDE2IDMxIDMgMjMuNXYtMTV6Ii8+PC9zdmc+
     mediatype: image/svg+xml
   installModes:
   - supported: true
