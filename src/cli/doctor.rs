@@ -12,9 +12,10 @@ use package::{Api, Needs, Project};
 use serde_json::Value;
 
 use self::access::Subject;
+use super::connection::ClusterFlags;
 use super::template::on_render_thread;
+use crate::cluster::Cluster;
 use crate::cluster::discovery::Catalog;
-use crate::cluster::{self, Cluster};
 
 /// Resources of a kind with different specs that are rendered.
 const MAX_RESOURCES: usize = 50;
@@ -43,12 +44,8 @@ pub struct Args {
     /// Check for the Lease in the account's namespace too [default: on for the project's account]
     #[arg(long)]
     leader_elect: bool,
-    /// The kubeconfig file [default: as for kubectl]
-    #[arg(long, value_name = "FILE")]
-    kubeconfig: Option<PathBuf>,
-    /// The kubeconfig's context
-    #[arg(long)]
-    context: Option<String>,
+    #[command(flatten)]
+    cluster: ClusterFlags,
 }
 
 /// What the files say, before the cluster is asked.
@@ -84,7 +81,7 @@ fn read_operator(args: &Args) -> anyhow::Result<Operator> {
 
 async fn examine(args: &Args) -> anyhow::Result<ExitCode> {
     let operator = read_operator(args)?;
-    let cluster = Cluster::new(cluster::connect(args.kubeconfig.as_deref(), args.context.as_deref()).await?);
+    let cluster = args.cluster.connect(None).await?.cluster;
     let catalog = cluster.discovery.cached().await.context("cannot ask the cluster what it serves")?;
     let subject = Subject::choose(&cluster.api, args.service_account.as_ref(), operator.account.as_ref()).await?;
     let is_deployed = subject.account.is_some() && subject.account == operator.account;
