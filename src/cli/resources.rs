@@ -104,7 +104,8 @@ pub fn read(path: &Path) -> anyhow::Result<Vec<Value>> {
     Ok(resources)
 }
 
-/// What an install of the resource renders with no cluster. `namespace` is for a resource that names none.
+/// What an install of the resource renders with no cluster, and what a role's `debug` tasks say. `namespace` is for
+/// a resource that names none.
 ///
 /// The thread needs a stack of [`chart::STACK_SIZE`].
 pub fn render_offline(
@@ -113,7 +114,7 @@ pub fn render_offline(
     namespace: &str,
     cluster: &Offline,
     adjust: impl FnOnce(Task) -> Task,
-) -> anyhow::Result<(Values, Rendered)> {
+) -> anyhow::Result<(Values, Rendered, Vec<String>)> {
     let about = || format!("{} {}", resource.text("/kind"), resource.name());
     if !Annotations::of(resource).values_from.is_empty() {
         warn(&format!("{}: its values-from annotation is left out, for no cluster is read", about()));
@@ -124,8 +125,7 @@ pub fn render_offline(
         let (identity, map) = (recipe.identity(resource), values.map.clone());
         let task = Task { identity, namespace, values: map, revision: 1, is_upgrade: false, stable: false };
         let (rendered, messages) = recipe.render(adjust(task), Rc::new(cluster.clone()))?;
-        messages.iter().for_each(|message| drop(writeln!(io::stderr(), "Debug: {message}")));
-        Ok((values, rendered))
+        Ok((values, rendered, messages))
     });
     rendered.map_err(|error| anyhow!(error.report())).with_context(about)
 }

@@ -5,6 +5,7 @@ mod output;
 mod server;
 mod values;
 
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::rc::Rc;
@@ -118,7 +119,9 @@ fn render_resources(args: &Args, file: &Path) -> anyhow::Result<()> {
     for resource in resources::read(file)? {
         let recipe = args.watches.recipe_for(&recipes, &resource)?;
         let adjust = |task| Task { is_upgrade: args.is_upgrade, ..task };
-        let (values, rendered) = resources::render_offline(&recipe, &resource, args.namespace(), &cluster, adjust)?;
+        let (values, rendered, messages) =
+            resources::render_offline(&recipe, &resource, args.namespace(), &cluster, adjust)?;
+        messages.iter().for_each(|message| drop(writeln!(io::stderr(), "Debug: {message}")));
         args.output.print(resource.name(), &recipe.crd_files(&values.map)?, &rendered)?;
     }
     Ok(())

@@ -79,7 +79,8 @@ fn render(args: &Args, resources: &[Value], source: Option<&Path>, redactor: &Re
             None => watches.recipe_for(&recipes, resource)?,
         };
         recipe.watch.reveal_to(redactor);
-        let (_, rendered) = render_offline(&recipe, resource, namespace, &cluster, |it| Task { stable: true, ..it })?;
+        let (_, rendered, _) =
+            render_offline(&recipe, resource, namespace, &cluster, |it| Task { stable: true, ..it })?;
         let home = Some(resource.namespace()).filter(|own| !own.is_empty()).unwrap_or(namespace);
         manifests.add(&Record::new(recipe.stored.clone(), Map::new(), rendered), home)?;
     }
