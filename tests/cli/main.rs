@@ -1,5 +1,6 @@
 //! Tests of the commands that need no cluster. They run the binary, one module per topic.
 
+mod diff;
 mod harness;
 mod images;
 mod project;

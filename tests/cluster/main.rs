@@ -3,6 +3,7 @@
 mod charts;
 mod harness;
 
+mod commands;
 mod crashes;
 mod deletion;
 mod drift;
@@ -27,3 +28,4 @@ mod takeover;
 mod tenants;
 mod upgrades;
 mod watches;
+mod webhook;
