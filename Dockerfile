@@ -3,8 +3,6 @@ FROM docker.io/library/rust:1.95-bookworm AS build
 
 WORKDIR /src
 COPY . .
-# Link-time optimization is slow, and makes the binary smaller.
-ENV CARGO_PROFILE_RELEASE_LTO=fat CARGO_PROFILE_RELEASE_CODEGEN_UNITS=1
 RUN cargo rustc --locked --release --bin helm-operator -- \
       -C target-feature=+crt-static -C relocation-model=static \
  && install -D target/release/helm-operator /image/usr/local/bin/helm-operator

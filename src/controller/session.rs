@@ -153,9 +153,9 @@ impl<'a> Session<'a> {
 }
 
 impl Host for Session<'_> {
-    fn follow(&self, objects: &[Object]) {
-        let mut followed = self.followed.borrow_mut();
-        for Object { target, .. } in objects.iter().filter(|_| self.controller.recipe.watch.watches_dependents) {
+    fn follow(&self, Object { target, .. }: &Object) {
+        if self.controller.recipe.watch.watches_dependents {
+            let mut followed = self.followed.borrow_mut();
             followed.entry(target.id.clone()).or_insert_with(|| self.subscribe(Topic::Objects, target));
         }
     }

@@ -71,7 +71,7 @@ impl Pass<'_, '_> {
         let mut marks = deployed.marks.unwrap_or_default();
         self.learn_secrets_of(deployed.number).await?;
         let objects = self.release.objects_of(deployed.number).await?;
-        self.session.follow(&objects);
+        objects.iter().for_each(|object| self.session.follow(object));
         self.memo.fights.retain(|_, fight| !fight.is_over(self.started));
         self.report.drifted.clear();
 

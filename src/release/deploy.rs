@@ -160,6 +160,7 @@ impl Release<'_> {
         let (mut residues, mut verified, mut outcome) = (BTreeMap::new(), Vec::new(), Ok(()));
         for (object, live) in change.objects.iter().zip(states) {
             self.until_served(&object.target.kind).await?;
+            self.host.follow(object);
             let on_error = Error::on(verb(live.as_ref()), object.id());
             match applier.apply(object, live, Effect::Persist).await.map_err(on_error) {
                 Ok(written) => {

@@ -101,8 +101,8 @@ pub struct Policy<'a> {
 
 /// Whoever runs the verbs.
 pub trait Host {
-    /// Called before the objects are read or written, so that no later change to them is missed.
-    fn follow(&self, objects: &[Object]);
+    /// Called before an object is read or written, so that no later change to it is missed.
+    fn follow(&self, object: &Object);
 
     /// Polled while a verb waits for `what`. It resolves when the verb should stop instead.
     fn waiting<'a>(&'a self, what: &'a str) -> LocalBoxFuture<'a, ()>;
@@ -115,7 +115,7 @@ pub trait Host {
 pub struct Unattended;
 
 impl Host for Unattended {
-    fn follow(&self, _: &[Object]) {}
+    fn follow(&self, _: &Object) {}
 
     fn waiting<'a>(&'a self, _: &'a str) -> LocalBoxFuture<'a, ()> {
         Box::pin(std::future::pending())

@@ -78,9 +78,9 @@ impl Release<'_> {
             return Err(Error::Manifest { path: nameless.path.clone(), cause });
         }
         let all = || definitions.entries.iter().chain(&entries).chain(hooks.iter().flat_map(|(_, entries)| entries));
-        let catalog = self.catalog_for(all().collect()).await?;
+        let served = self.catalog_for(all().collect()).await?;
         let is_definition = |entry: &&Entry| entry.body["kind"] == "CustomResourceDefinition";
-        let catalog = catalog.with_definitions(all().filter(is_definition).map(|entry| &entry.body));
+        let catalog = served.with_definitions(all().filter(is_definition).map(|entry| &entry.body));
         definitions.resolve(&catalog, &self.owner.namespace)?;
 
         let objects = manifest::without_repeats(self.resolve(entries, &catalog)?);
@@ -98,7 +98,9 @@ impl Release<'_> {
                 Operation::Rollback { .. } | Operation::Undo { .. } => self.policy.force_rollback,
             },
         };
-        self.host.follow(&change.objects);
+        // A kind that is yet to be defined cannot be watched, and has no objects to miss.
+        let is_served = |object: &&Object| served.preferred(&object.id().group, &object.id().kind).is_some();
+        change.objects.iter().filter(is_served).for_each(|object| self.host.follow(object));
         self.read_live(&mut change).await?;
         for object in change.hooks.iter().flat_map(|(_, objects)| objects) {
             self.read_hook(object).await?;
