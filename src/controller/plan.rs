@@ -220,7 +220,8 @@ mod tests {
         let given_up = format!("deployed:{}", json!({"failure": {"attempt": inputs.attempt(), "notReady": true}}));
         let hold = |request: &str| Hold { request: request.into(), spec: "s".into() };
         let failed_rollback = "deployed:{failure: {attempt: rollback 1}}";
-        let cases: [(&[&str], fn(&mut Facts), Action); 17] = [
+        type Change = fn(&mut Facts);
+        let cases: [(&[&str], Change, Action); 17] = [
             (&[], |_| {}, Action::Install),
             (&["failed:{}"], |_| {}, Action::Install),
             (&["uninstalled"], |_| {}, Action::Install),

@@ -205,10 +205,9 @@ impl Assignment<'_> {
                     current.map_or(Some(Map::new()), |value| value.as_map().cloned()).ok_or_else(|| conflict("map"))?;
                 let inner = self.write(map.get(name), rest, padding)?;
                 match inner {
+                    Some(Value::Map(inner)) if inner.is_empty() && !rest.is_empty() && self.is_cut_short => {}
                     Some(Value::Map(inner)) if inner.is_empty() && !rest.is_empty() => {
-                        if !self.is_cut_short {
-                            return Err(SetError::NoValue(self.key.into()));
-                        }
+                        return Err(SetError::NoValue(self.key.into()));
                     }
                     Some(inner) if !name.is_empty() => map.insert(name.as_str(), inner),
                     _ => {}

@@ -94,7 +94,8 @@ fn value(random: &mut Random, depth: usize) -> Json {
 
 /// Many cases at once, each under a key of its own.
 fn keyed_values(random: &mut Random) -> Json {
-    (0..150).filter_map(|number| random.percent(70).then(|| (format!("k{number}"), value(random, 3)))).collect()
+    let numbers: Vec<_> = (0..150).filter(|_| random.percent(70)).collect();
+    numbers.into_iter().map(|number| (format!("k{number}"), value(random, 3))).collect()
 }
 
 #[test]

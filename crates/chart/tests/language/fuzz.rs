@@ -84,7 +84,7 @@ fn yaml_that_reads_is_written_and_reads_back() {
 fn yaml_and_json_that_are_not_utf8() {
     for bytes in cases(3000, |random| {
         let mut bytes =
-            [&random.pick(&[&b""[..], b"", b"\xff\xfe", b"\xfe\xff"]), random.pieces(random::YAML, 8).as_bytes()]
+            [random.pick(&[&b""[..], b"", b"\xff\xfe", b"\xfe\xff"]), random.pieces(random::YAML, 8).as_bytes()]
                 .concat();
         let at = random.below(bytes.len());
         bytes[at] = random.below(256) as u8;

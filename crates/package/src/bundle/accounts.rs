@@ -77,7 +77,8 @@ impl Accounts {
                     .renders
                     .iter()
                     .flat_map(|render| &render.objects)
-                    .filter_map(|object| (object.kind() == "ServiceAccount").then(|| object.name().to_owned())),
+                    .filter(|object| object.kind() == "ServiceAccount")
+                    .map(|object| object.name().to_owned()),
             );
             let renders = survey.renders.iter().chain([&renamed]);
             if let Some(render) = renders.clone().find(|render| has_account(&render.objects, &account))

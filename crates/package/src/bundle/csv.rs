@@ -111,7 +111,8 @@ fn configure_manager(Parts { settings, kinds, accounts, deployments, .. }: &mut 
             "targetPort": port,
             "webhookPath": "/validate",
             "admissionReviewVersions": ["v1"],
-            "failurePolicy": "Fail",
+            // With Fail, no finalizer could be removed while the operator is down.
+            "failurePolicy": "Ignore",
             "sideEffects": "None",
             "rules": [{
                 "apiGroups": [api.group],

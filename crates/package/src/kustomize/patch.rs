@@ -113,7 +113,10 @@ fn operate(object: &mut Value, operation: &Value) -> Result<(), String> {
         "add" => insert(object, path, value),
         "remove" => take(object, path).map(drop),
         "replace" => match object.pointer_mut(path) {
-            Some(old) => Some(drop(std::mem::replace(old, value))),
+            Some(old) => {
+                *old = value;
+                Some(())
+            }
             None => insert(object, path, value),
         },
         "move" => take(object, from).and_then(|value| insert(object, path, value)),

@@ -130,7 +130,7 @@ impl<'a, 'b> Expander<'a, 'b> {
                 Node::Block(arms) => self.block(arms, dot),
                 Node::Action(pipeline) => {
                     let value = self.pipeline(pipeline, dot);
-                    self.bind(pipeline, &[value.clone()]);
+                    self.bind(pipeline, std::slice::from_ref(&value));
                     if pipeline.variables.is_empty() { self.print(&value) } else { String::new() }
                 }
             };
