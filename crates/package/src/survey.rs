@@ -134,5 +134,10 @@ fn chart_crds(api: &Api, spec: &Value) -> Result<(Vec<Value>, Vec<Value>)> {
     for document in chart.crds(&api.values(spec)).map_err(|error| Error::content(Path::new(&api.path), error))? {
         enabled.extend(parse(&document.path, document.text.as_bytes())?);
     }
+    // OLM waits for ever for an owned CRD that serves no version, so that one stays the operator's to create.
+    enabled.retain(|crd: &Value| {
+        let versions = crd["spec"]["versions"].items();
+        versions.is_empty() || versions.iter().any(|version| version["served"] == true)
+    });
     Ok((enabled, all))
 }

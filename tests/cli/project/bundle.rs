@@ -64,6 +64,17 @@ fn olm_owns_the_crds_of_the_chart() {
 }
 
 #[test]
+fn a_crd_that_serves_nothing_stays_with_the_operator() {
+    let project = shop();
+    project.edit("helm-charts/shop/crds/order.yaml", "served: true", "served: false");
+    project.line(BUNDLE).success();
+    project.line("bundle validate ./bundle").success();
+    let csv = project.yaml(CSV);
+    let rules = rules_of(&csv, "clusterPermissions", OPERATOR);
+    assert_eq!(verbs(rules, "customresourcedefinitions.apiextensions.k8s.io"), "create");
+}
+
+#[test]
 fn an_extra_account_and_its_rules_go_to_olm() {
     let project = shop();
     project.line(&format!("{BUNDLE} --extra-service-accounts shop")).success();
