@@ -1,22 +1,30 @@
-//! Regular expressions. A bad pattern fails every function here but `regexMatch`, which says no.
+//! Regular expressions. A bad pattern fails every function here but `regexMatch`, which says no unless the pattern
+//! only passes a limit.
 
 use std::ops::Range;
 use std::rc::Rc;
 
 use bstr::ByteSlice;
-use gotemplate::{Budget, Context, Error, GoType, List, Result, Str, Value};
+use gotemplate::{Budget, Context, Error, ErrorKind, GoType, List, Result, Str, Value};
 
-use crate::go::regex::{Matches, Regex};
+use crate::go::regex::{self, Matches, Regex};
 use crate::go::unicode::{is_digit, is_letter, runes};
 
 /// Charges the same whether or not the pattern is cached, so that a render does not depend on those before it.
 fn compile(budget: &Budget, pattern: &[u8], text: &[u8]) -> Result<Rc<Regex>> {
     budget.step(8 * pattern.len() + if text.is_ascii() { 16 } else { 256 })?;
     budget.step(unicode_steps(pattern))?;
-    let regex = Regex::cached(pattern).map_err(Error::new)?;
+    let regex = Regex::cached(pattern).and_then(|regex| regex.fitted_to(text)).map_err(failure)?;
     budget.step(2 * regex.weight())?;
     budget.step(text.len().saturating_mul(regex.size()) / 256)?;
     Ok(regex)
+}
+
+fn failure(error: regex::Error) -> Error {
+    match error {
+        regex::Error::Dialect(_) | regex::Error::Syntax(_) => Error::new(error),
+        regex::Error::Limit(..) | regex::Error::TooSlow => Error::limit(error),
+    }
 }
 
 /// What building the pattern's Unicode classes may cost, also for a pattern that turns out to be bad. Ignoring case goes
@@ -46,7 +54,7 @@ fn first_match(context: &Context, pattern: &[u8], text: &[u8]) -> Result<Option<
 /// The first `limit` matches, or all if it is negative.
 fn all_matches(context: &Context, pattern: &[u8], text: &[u8], limit: i64) -> Result<Vec<Range<usize>>> {
     let regex = compile(context.budget(), pattern, text)?;
-    let mut matches = regex.matches(text).map_err(Error::new)?;
+    let mut matches = regex.matches(text).map_err(failure)?;
     let mut all = Vec::new();
     while all.len() as i64 != limit
         && let Some(found) = next_match(context.budget(), &mut matches)?
@@ -62,7 +70,8 @@ pub fn must_match(context: &mut Context, pattern: Str, text: Str) -> Result<bool
 }
 
 pub fn is_match(context: &mut Context, pattern: Str, text: Str) -> Result<bool> {
-    must_match(context, pattern, text).or_else(|_| context.budget().reserve(0).map(|()| false))
+    must_match(context, pattern, text)
+        .or_else(|error| if error.kind() == ErrorKind::Limit { Err(error) } else { Ok(false) })
 }
 
 pub fn find(context: &mut Context, pattern: Str, text: Str) -> Result<Str> {
@@ -136,7 +145,7 @@ fn pieces<'a>(regex: &Regex, mut rest: &'a [u8]) -> Vec<Piece<'a>> {
 }
 
 fn replaced(budget: &Budget, regex: &Regex, text: &[u8], replacement: &[Piece]) -> Result<Vec<u8>> {
-    let mut matches = regex.matches(text).map_err(Error::new)?;
+    let mut matches = regex.matches(text).map_err(failure)?;
     let mut out = Vec::new();
     let mut copied = 0;
     while let Some(found) = next_match(budget, &mut matches)? {

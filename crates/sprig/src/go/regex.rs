@@ -5,7 +5,7 @@
 
 use std::borrow::Cow;
 use std::cell::{OnceCell, RefCell};
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::ops::Range;
 use std::rc::Rc;
 
@@ -15,6 +15,7 @@ use regex_automata::nfa::thompson::pikevm::{self, PikeVM};
 use regex_automata::nfa::thompson::{self, NFA, WhichCaptures};
 use regex_automata::util::captures::Captures;
 use regex_automata::{Anchored, Input, MatchKind, hybrid};
+use regex_syntax::ast::ErrorKind::NestLimitExceeded;
 use regex_syntax::hir::{Capture, Class, ClassUnicode, ClassUnicodeRange, Hir, HirKind, Repetition};
 
 use super::{re2, unicode};
@@ -22,6 +23,7 @@ use super::{re2, unicode};
 const SHORT_TEXT: usize = 512;
 const MAX_PATTERN_BYTES: usize = 32 << 10;
 const MAX_GROUPS: usize = 250;
+const MAX_NESTING: u32 = 250;
 const MAX_SIZE: usize = 20_000;
 const MAX_WEIGHT: usize = 200_000;
 /// With the next, this bounds what a thread keeps between renders.
@@ -39,9 +41,14 @@ pub enum Error {
     Dialect(#[from] re2::Error),
     #[error("error parsing regexp: {0}")]
     Syntax(String),
-    #[error("error parsing regexp: expression too large")]
-    TooLarge,
+    /// A limit that Go does not have.
+    #[error("limit exceeded: a regular expression may have at most {0} {1}")]
+    Limit(usize, &'static str),
+    #[error("limit exceeded: a regular expression takes too many steps to match")]
+    TooSlow,
 }
+
+const TOO_MANY_STATES: Error = Error::Limit(MAX_SIZE, "states with its repeats written out");
 
 /// A regular expression in Go's dialect.
 pub struct Regex {
@@ -77,25 +84,52 @@ impl Regex {
 
     fn parse(pattern: &[u8]) -> Result<Regex, Error> {
         if pattern.len() > MAX_PATTERN_BYTES {
-            return Err(Error::TooLarge);
+            return Err(Error::Limit(MAX_PATTERN_BYTES, "bytes"));
         }
         let pattern = str::from_utf8(pattern).map_err(|_| Error::Syntax("invalid UTF-8".into()))?;
         let re2::Translation { pattern, group_names } = re2::translate(pattern)?;
-        let hir = regex_syntax::ParserBuilder::new().utf8(false).build().parse(&pattern).map_err(|error| {
-            Error::Syntax(match error {
-                regex_syntax::Error::Parse(error) => error.kind().to_string(),
-                regex_syntax::Error::Translate(error) => error.kind().to_string(),
-                other => other.to_string(),
-            })
+        let mut parser = regex_syntax::ParserBuilder::new().utf8(false).nest_limit(MAX_NESTING).build();
+        let hir = parser.parse(&pattern).map_err(|error| match error {
+            regex_syntax::Error::Parse(error) if matches!(error.kind(), NestLimitExceeded(_)) => {
+                Error::Limit(MAX_NESTING as usize, "levels of nesting")
+            }
+            regex_syntax::Error::Parse(error) => Error::Syntax(error.kind().to_string()),
+            regex_syntax::Error::Translate(error) => Error::Syntax(error.kind().to_string()),
+            other => Error::Syntax(other.to_string()),
         })?;
         if most_repeats(&hir) > re2::MAX_REPEAT {
             return Err(re2::Error::RepeatCount.into());
         }
-        let (size, weight) = (size(&hir, 16), size(&hir, 1));
-        if size > MAX_SIZE || weight > MAX_WEIGHT || group_names.len() > 1 + MAX_GROUPS {
-            return Err(Error::TooLarge);
+        if group_names.len() > 1 + MAX_GROUPS {
+            return Err(Error::Limit(MAX_GROUPS, "groups"));
         }
-        Ok(Regex { hir, size, weight, group_names, quick: OnceCell::new(), full: OnceCell::new() })
+        if size(&hir, usize::MAX) > MAX_SIZE {
+            return Err(TOO_MANY_STATES);
+        }
+        Ok(Regex::new(hir, group_names))
+    }
+
+    fn new(hir: Hir, group_names: Vec<String>) -> Regex {
+        let (size, weight) = (size(&hir, 16), size(&hir, 1));
+        Regex { hir, size, weight, group_names, quick: OnceCell::new(), full: OnceCell::new() }
+    }
+
+    fn is_within_limits(&self) -> bool {
+        self.size <= MAX_SIZE && self.weight <= MAX_WEIGHT
+    }
+
+    /// A pattern within the limits that matches alike in `text`. Of a large class that is repeated often, as in
+    /// `\pL{1,1000}`, it has only the ranges that the text uses.
+    pub(crate) fn fitted_to(self: Rc<Self>, text: &[u8]) -> Result<Rc<Regex>, Error> {
+        if self.is_within_limits() {
+            return Ok(self);
+        }
+        let mut used = BTreeSet::new();
+        used.extend(String::from_utf8_lossy(&searchable(text)).chars());
+        let is_used = |range: &ClassUnicodeRange| used.range(range.start()..=range.end()).next().is_some();
+        let hir = with_classes(&self.hir, &|class| ClassUnicode::new(class.iter().copied().filter(is_used)));
+        let fitted = Regex::new(hir, self.group_names.clone());
+        if fitted.is_within_limits() { Ok(Rc::new(fitted)) } else { Err(TOO_MANY_STATES) }
     }
 
     /// About how many states the pattern has once its counted repetitions are written out.
@@ -114,13 +148,14 @@ impl Regex {
     }
 
     /// Whether the pattern matches anywhere in `text`.
-    pub fn is_match(&self, text: &[u8]) -> Result<bool, Error> {
-        let mut matches = self.matches(text)?;
+    pub fn is_match(self: Rc<Self>, text: &[u8]) -> Result<bool, Error> {
+        let fitted = self.fitted_to(text)?;
+        let mut matches = fitted.matches(text)?;
         let found = matches.next();
-        if matches.steps >= GAVE_UP { Err(Error::TooLarge) } else { Ok(found.is_some()) }
+        if matches.steps >= GAVE_UP { Err(Error::TooSlow) } else { Ok(found.is_some()) }
     }
 
-    /// The matches in `text` that do not overlap, from left to right.
+    /// The matches in `text` that do not overlap, from left to right. Call [`Regex::fitted_to`] first.
     pub(crate) fn matches<'a>(&'a self, text: &'a [u8]) -> Result<Matches<'a>, Error> {
         let is_short = text.len() <= SHORT_TEXT && text.is_ascii();
         let (engine, captures) = match is_short.then(|| self.quick.get_or_init(|| self.build_quick())) {
@@ -128,7 +163,7 @@ impl Regex {
                 (Engine::Quick(quick, quick.create_cache()), quick.create_captures())
             }
             _ => {
-                let (finder, groups) = self.full.get_or_init(|| self.build_full()).as_ref().ok_or(Error::TooLarge)?;
+                let (finder, groups) = self.full.get_or_init(|| self.build_full()).as_ref().ok_or(TOO_MANY_STATES)?;
                 let full = Full { finder, finder_cache: finder.create_cache(), groups, groups_cache: None };
                 (Engine::Full(Box::new(full)), groups.create_captures())
             }
@@ -179,18 +214,23 @@ fn size(hir: &Hir, ranges_per_state: usize) -> usize {
 
 /// The pattern with every class cut down to ASCII, which spares building automata for UTF-8.
 fn ascii_part(hir: &Hir) -> Hir {
+    with_classes(hir, &|class| {
+        let mut ascii = ClassUnicode::new([ClassUnicodeRange::new('\0', '\x7f')]);
+        ascii.intersect(class);
+        ascii
+    })
+}
+
+fn with_classes(hir: &Hir, change: &dyn Fn(&ClassUnicode) -> ClassUnicode) -> Hir {
+    let part = |hir: &Hir| with_classes(hir, change);
     match hir.kind() {
-        HirKind::Class(Class::Unicode(class)) => {
-            let mut ascii = ClassUnicode::new([ClassUnicodeRange::new('\0', '\x7f')]);
-            ascii.intersect(class);
-            Hir::class(Class::Unicode(ascii))
-        }
-        HirKind::Repetition(repeat) => Hir::repetition(Repetition { sub: ascii_part(&repeat.sub).into(), ..*repeat }),
+        HirKind::Class(Class::Unicode(class)) => Hir::class(Class::Unicode(change(class))),
+        HirKind::Repetition(repeat) => Hir::repetition(Repetition { sub: part(&repeat.sub).into(), ..*repeat }),
         HirKind::Capture(group) => {
-            Hir::capture(Capture { index: group.index, name: None, sub: ascii_part(&group.sub).into() })
+            Hir::capture(Capture { index: group.index, name: None, sub: part(&group.sub).into() })
         }
-        HirKind::Concat(parts) => Hir::concat(parts.iter().map(ascii_part).collect()),
-        HirKind::Alternation(parts) => Hir::alternation(parts.iter().map(ascii_part).collect()),
+        HirKind::Concat(parts) => Hir::concat(parts.iter().map(part).collect()),
+        HirKind::Alternation(parts) => Hir::alternation(parts.iter().map(part).collect()),
         _ => hir.clone(),
     }
 }

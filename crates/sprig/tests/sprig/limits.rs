@@ -100,3 +100,30 @@ fn extreme_arguments_do_not_panic() {
         }
     }
 }
+
+#[test]
+fn a_large_class_may_be_repeated_as_often_as_in_go() {
+    for (call, expected) in [
+        (r#"regexMatch `^[\p{L}\p{N}]{1,300}$` "a""#, "true"),
+        (r#"regexMatch `^\pL{1,1000}$` (repeat 250 "aé語я")"#, "true"),
+        (r#"regexMatch `^\pL{1,1000}$` (repeat 1001 "é")"#, "false"),
+        (r#"regexMatch `^\pL{1,1000}$` "a1""#, "false"),
+        (r#"regexMatch `^\pL{1,1000}$` """#, "false"),
+        (r#"regexReplaceAll `(\pN{1,500})?(\pL{1,1000})` "é-語" "<$1$2>""#, "<é>-<語>"),
+    ] {
+        assert_eq!(crate::render(&format!("{{{{ {call} }}}}")).unwrap(), expected, "{call}");
+    }
+}
+
+#[test]
+fn a_pattern_past_a_limit_is_an_error_and_not_a_mismatch() {
+    for (pattern, limit) in [
+        (r#"repeat 40000 "a""#, "32768 bytes"),
+        (r#"repeat 251 "(a?)""#, "250 groups"),
+        (r#"repeat 30 "a{0,1000}""#, "20000 states"),
+        (r#"print (repeat 300 "(?:") (repeat 300 ")")"#, "250 levels"),
+    ] {
+        let error = crate::render(&format!(r#"{{{{ regexMatch ({pattern}) "a" }}}}"#)).unwrap_err();
+        assert!(error.kind() == ErrorKind::Limit && error.message().contains(limit), "{pattern}: {error}");
+    }
+}
