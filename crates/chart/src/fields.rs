@@ -58,7 +58,11 @@ pub(crate) fn decode<T>(text: &[u8], read: fn(Node) -> Result<T, FieldError>) ->
 pub(crate) fn yaml_problem(text: &[u8], error: &goyaml::Error) -> String {
     let line = error.line().and_then(|line| text.split(|byte| *byte == b'\n').nth(line.checked_sub(1)?));
     let has_tab = line.is_some_and(|line| line.iter().find(|byte| **byte != b' ') == Some(&b'\t'));
-    format!("{}{}", error.cause(), if has_tab { "; indent with spaces, not tabs" } else { "" })
+    // Tabs may indent within brackets, as in JSON. They are the cause only if spaces in their place make a difference.
+    let failure = |text: &[u8]| Document::parse(text).err().map(|error| (error.line(), error.cause().to_string()));
+    let spaced = || text.iter().map(|&byte| if byte == b'\t' { b' ' } else { byte }).collect::<Vec<u8>>();
+    let is_cause = has_tab && failure(text) != failure(&spaced());
+    format!("{}{}", error.cause(), if is_cause { "; indent with spaces, not tabs" } else { "" })
 }
 
 pub(crate) struct Fields<'d>(Vec<(Cow<'d, str>, Node<'d>)>);

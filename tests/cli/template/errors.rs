@@ -84,3 +84,10 @@ fn a_tab_in_the_indentation_is_named() {
         assert_contains(&assert_fails_as_helm(&chart(&[(file, "a:\n\tb: 1")]), &["app"]), "not tabs");
     }
 }
+
+#[test]
+fn a_tab_that_is_not_the_cause_is_not_named() {
+    let error = assert_fails_as_helm(&chart(&[("values.yaml", "{\n\t\"a\": \"x\\qy\"\n}")]), &["app"]);
+    assert_contains(&error, "unknown escape character");
+    assert!(!error.contains("not tabs"), "{error}");
+}
