@@ -59,7 +59,7 @@ impl Survey {
             }
             format!("could not derive rights for {} ({shown})", gap.describe())
         });
-        let remarks = remarks.collect();
+        let remarks = remarks.chain(unsettable_defaults(api)).collect();
         let mut survey =
             Self { scan, samples, new_sample, renders: Vec::new(), rendered_samples: 0, crds, all_crds, remarks };
         survey.render(api);
@@ -104,6 +104,17 @@ impl Survey {
     pub fn render_sample(&self, api: &Api, platform: Platform) -> Render {
         api.render(self.samples[0].name(), &self.samples[0]["spec"], platform).unwrap_or_default()
     }
+}
+
+/// A remark on the defaults of a role that its CRD offers, but that a spec cannot set.
+fn unsettable_defaults(api: &Api) -> Option<String> {
+    let Source::Role(role) = &api.source else { return None };
+    let paths = role.defaults_not_in_snake_case();
+    if paths.is_empty() || api.watch["snakeCaseParameters"] == false {
+        return None;
+    }
+    let advice = "rename them in the role, or set `snakeCaseParameters: false` in watches.yaml";
+    Some(format!("a spec's keys become snake_case, so it cannot set these defaults: {}; {advice}", paths.join(", ")))
 }
 
 /// Adds the paths of the switches that are off.

@@ -20,8 +20,9 @@ pub struct View {
     cluster: Rc<dyn Cluster>,
     release: String,
     namespace: String,
+    resource_kind: Json,
     declared: RefCell<IndexMap<Identity, Declared>>,
-    /// The release's own objects that the role has read by name.
+    /// The release's own objects that the role has found.
     kept: RefCell<IndexMap<Identity, Json>>,
 }
 
@@ -45,12 +46,13 @@ fn answer<T>(result: Result<T, String>) -> Result<T> {
 }
 
 impl View {
-    pub fn new(request: &Request) -> View {
+    pub fn new(request: &Request, resource: &Json) -> View {
         let (release, namespace) = (request.name.to_owned(), request.namespace.to_owned());
         View {
             cluster: request.cluster.clone(),
             release,
             namespace,
+            resource_kind: resource["kind"].clone(),
             declared: RefCell::default(),
             kept: RefCell::default(),
         }
@@ -135,7 +137,7 @@ impl View {
             return Err(Error::invalid("the name or namespace to look up is not a valid one"));
         }
         let Some(kind) = self.served_kind(&query.api_version, &query.kind)? else { return Ok(Vec::new()) };
-        let mut found = self.read(query, &kind)?;
+        let mut found = self.read(query, &kind, &selector)?;
         for (identity, declared) in self.declared.borrow().iter() {
             let asked_for = |wanted: &str, actual: &str| wanted.is_empty() || wanted == actual;
             let same_kind = identity.kind == kind && identity.group == objects::group_of(&query.api_version);
@@ -150,7 +152,7 @@ impl View {
         Ok(found.into_values().filter(|object| selector.matches(object)).collect())
     }
 
-    fn read(&self, query: &Query, kind: &str) -> Result<IndexMap<Identity, Json>> {
+    fn read(&self, query: &Query, kind: &str, selector: &Selector) -> Result<IndexMap<Identity, Json>> {
         limits::spend(REQUEST_STEPS)?;
         let live = match answer(self.cluster.lookup(&query.api_version, kind, &query.namespace, &query.name))? {
             Some(object) if !query.name.is_empty() => vec![object],
@@ -165,7 +167,7 @@ impl View {
             object["apiVersion"] = query.api_version.as_str().into();
             object["kind"] = kind.into();
             let identity = Identity::of(&object, &self.namespace)?;
-            if !query.name.is_empty() {
+            if !query.name.is_empty() || selector.matches(&object) {
                 self.keep_if_own(&identity, &object);
             }
             found.insert(identity, object);
@@ -178,7 +180,11 @@ impl View {
         let annotations = &live["metadata"]["annotations"];
         let is_own = annotations["meta.helm.sh/release-name"] == *self.release
             && annotations["meta.helm.sh/release-namespace"] == *self.namespace;
-        if is_own {
+        // Controllers copy annotations to what they make, as from a Deployment to its ReplicaSets.
+        let owners = live["metadata"]["ownerReferences"].as_array().map_or(&[][..], Vec::as_slice);
+        let is_derived = owners.iter().any(|owner| owner["controller"] == true)
+            && owners.iter().all(|owner| owner["kind"] != self.resource_kind);
+        if is_own && !is_derived {
             self.kept.borrow_mut().insert(identity.clone(), objects::as_declared(live));
         }
     }

@@ -8,11 +8,14 @@ pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
 /// Why a role cannot be loaded or rendered.
 ///
 /// `Display` is one line. It quotes the role's source and its own `fail` messages, but no other value.
+/// [`Error::report`] may also quote what a template has rendered.
 #[derive(Debug, Clone)]
 pub struct Error {
     pub(crate) cause: Cause,
     pub(crate) place: Option<Place>,
     source_line: Option<String>,
+    /// Further lines of the report.
+    notes: Vec<String>,
 }
 
 #[derive(Debug, Clone, thiserror::Error)]
@@ -82,6 +85,15 @@ impl Error {
         self
     }
 
+    pub(crate) fn with_notes(mut self, notes: impl IntoIterator<Item = String>) -> Error {
+        self.notes.extend(notes);
+        self
+    }
+
+    pub(crate) fn without_notes(self) -> Error {
+        Error { notes: Vec::new(), ..self }
+    }
+
     /// Readies the error for the user: the path starts with the role's name, and the source line is kept.
     pub(crate) fn in_role(mut self, files: &crate::files::Files) -> Error {
         if let Some(place) = &mut self.place
@@ -93,18 +105,20 @@ impl Error {
         self
     }
 
-    /// The error with the line of source that it points at, for a terminal.
+    /// The error with the line of source that it points at, and any rendered lines at fault, for a terminal.
     pub fn report(&self) -> String {
-        match (&self.place, &self.source_line) {
-            (Some(place), Some(line)) => format!("{self}\n{:>5} | {line}", place.line),
-            _ => self.to_string(),
+        let mut lines = vec![self.to_string()];
+        if let (Some(place), Some(line)) = (&self.place, &self.source_line) {
+            lines.push(format!("{:>5} | {line}", place.line));
         }
+        lines.extend_from_slice(&self.notes);
+        lines.join("\n")
     }
 }
 
 impl From<Cause> for Error {
     fn from(cause: Cause) -> Error {
-        Error { cause, place: None, source_line: None }
+        Error { cause, place: None, source_line: None, notes: Vec::new() }
     }
 }
 

@@ -86,6 +86,11 @@ impl Role {
         constants.filter_map(|(name, data)| Some((name.clone(), value::json::export(data).ok()?))).collect()
     }
 
+    /// The paths of the [`Role::defaults`] that no spec can set while its keys are turned into snake_case.
+    pub fn defaults_not_in_snake_case(&self) -> Vec<String> {
+        parameters::renamed_paths(&self.defaults())
+    }
+
     /// The kinds that the role may write or read in any branch, where its sources spell them out.
     pub fn kinds(&self) -> BTreeSet<KindUse> {
         let texts = self.files().filter_map(|(_, bytes)| str::from_utf8(bytes).ok());
@@ -95,6 +100,7 @@ impl Role {
     /// Needs a stack of [`chart::STACK_SIZE`].
     pub fn render(&self, input: &Input, request: &chart::Request) -> Result<Output, Error> {
         limits::start();
-        run::role(&self.0, input, request).map_err(|error| error.in_role(&self.0.library.files))
+        run::role(&self.0, input, request)
+            .map_err(|error| parameters::hint_at_renaming(error, input).in_role(&self.0.library.files))
     }
 }

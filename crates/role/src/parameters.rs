@@ -6,6 +6,7 @@ use regex::Regex;
 use serde_json::{Map, Value as Json, json};
 
 use crate::Input;
+use crate::error::{Cause, Error};
 
 /// The resource's variables. They are data: no string in them is a template.
 pub fn of(input: &Input, release_namespace: &str) -> Map<String, Json> {
@@ -36,6 +37,35 @@ fn snake_case_keys(entries: &Map<String, Json>) -> Map<String, Json> {
         }
     }
     entries.iter().map(|(key, value)| (snake_case(key), convert(value))).collect()
+}
+
+/// The dotted paths of the keys that [`snake_case`] changes.
+pub fn renamed_paths(entries: &Map<String, Json>) -> Vec<String> {
+    let paths = |(key, value): (&String, &Json)| match value {
+        _ if snake_case(key) != *key => vec![key.clone()],
+        Json::Object(inner) => renamed_paths(inner).iter().map(|path| format!("{key}.{path}")).collect(),
+        _ => Vec::new(),
+    };
+    entries.iter().flat_map(paths).collect()
+}
+
+/// Where the role misses a key of the spec because it was renamed, adds the new name to the error.
+pub fn hint_at_renaming(mut error: Error, input: &Input) -> Error {
+    fn has_key(value: &Json, wanted: &str) -> bool {
+        match value {
+            Json::Object(entries) => entries.iter().any(|(key, inner)| key == wanted || has_key(inner, wanted)),
+            Json::Array(items) => items.iter().any(|item| has_key(item, wanted)),
+            _ => false,
+        }
+    }
+    if let (Cause::Undefined(message), true) = (&mut error.cause, input.snake_case) {
+        let expression = message.split('`').nth(1).unwrap_or_default();
+        let mut words = expression.split(|c: char| !c.is_alphanumeric() && !"_-".contains(c));
+        if let Some(key) = words.find(|word| snake_case(word) != *word && has_key(&input.resource["spec"], word)) {
+            *message = format!("{message}; a role sees the spec's `{key}` as `{}`", snake_case(key));
+        }
+    }
+    error
 }
 
 const ACRONYMS: [&str; 3] = ["HTTP", "URL", "IP"];

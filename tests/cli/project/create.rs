@@ -147,6 +147,16 @@ fn a_role_is_packaged_like_a_chart() {
     assert_eq!(strategy["clusterPermissions"], Value::Null);
 }
 
+#[test]
+fn a_default_of_a_role_that_no_spec_can_set_is_pointed_out() {
+    let project = empty_project();
+    project.write("source/app/tasks/main.yml", "- debug: var=maxConn\n");
+    project.write("source/app/defaults/main.yml", "maxConn: 5\nmin_conn: 1\n");
+    let run = project.line("create api --group apps --role source/app");
+    assert_contains(&run.stderr, "cannot set these defaults: maxConn;");
+    run.success();
+}
+
 /// Later releases must keep passing this: never change the text, only add others.
 #[test]
 fn a_project_file_of_the_first_release_opens_and_keeps_what_is_unknown() {

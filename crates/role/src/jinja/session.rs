@@ -2,6 +2,7 @@
 
 use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
+use std::hash::BuildHasher;
 use std::rc::Rc;
 use std::sync::{Arc, Mutex, PoisonError};
 
@@ -11,8 +12,8 @@ use minijinja::{Output, State};
 use super::{Library, Node, Scope};
 use crate::cluster::View;
 use crate::error::{Error, Result};
-use crate::limits;
 use crate::value::{self, Value, python};
+use crate::{limits, yaml};
 
 thread_local! {
     // The engine's callbacks must be `Send`, and a cluster is not.
@@ -33,12 +34,14 @@ pub struct Session {
     /// The last variable that was undefined because of what it refers to, and why.
     undefined: RefCell<Option<(String, Error)>>,
     failed: Cell<bool>,
+    /// The template file that each text came from, by the text's hash.
+    origins: RefCell<HashMap<u64, String>>,
 }
 
 impl Session {
     pub fn run<T>(library: Library, cluster: View, stable: bool, work: impl FnOnce(&Session) -> T) -> T {
-        let (scopes, pending, undefined, failed) = Default::default();
-        let session = Rc::new(Session { library, cluster, stable, scopes, pending, undefined, failed });
+        let (scopes, pending, undefined, failed, origins) = Default::default();
+        let session = Rc::new(Session { library, cluster, stable, scopes, pending, undefined, failed, origins });
         CURRENT.set(Some(session.clone()));
         let result = work(&session);
         CURRENT.set(None);
@@ -108,7 +111,25 @@ impl Session {
             // The loader has tried every file that a computed name may mean; compiling again finds why this one failed.
             self.library.clone().add_file(path)?;
         }
-        self.render(path, scope)
+        let mut scope = scope.clone();
+        scope.declared.insert(0, Scope::layer([("ansible_managed".into(), "Ansible managed".into())]));
+        let output = self.render(path, &scope)?;
+        if let Some(text) = output.as_str() {
+            let hash = self.origins.borrow().hasher().hash_one(text);
+            self.origins.borrow_mut().insert(hash, path.to_owned());
+        }
+        Ok(output)
+    }
+
+    /// The documents of a text. An error quotes only a template's output, since other text may be a Secret's.
+    pub fn read_yaml(&self, text: &str) -> Result<Vec<Value>> {
+        yaml::read_values(text).map_err(|error| {
+            let origins = self.origins.borrow();
+            match origins.get(&origins.hasher().hash_one(text)) {
+                Some(path) => error.during(path),
+                None => error.without_notes(),
+            }
+        })
     }
 
     /// A template that prints one value and nothing else gives that value, with its type.

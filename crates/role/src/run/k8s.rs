@@ -6,9 +6,9 @@ use super::Outcome;
 use crate::cluster::Query;
 use crate::error::{Error, Place, Result};
 use crate::jinja::{Scope, Session};
+use crate::limits;
 use crate::objects::Update;
 use crate::value::{self, Value, json, one_or_many, python};
-use crate::{limits, yaml};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum State {
@@ -86,13 +86,13 @@ pub fn declare(session: &Session, parameters: &Value, scope: &Scope, place: &Pla
 fn definitions(session: &Session, parameters: &Parameters, scope: &Scope) -> Result<Vec<Value>> {
     let mut documents = Vec::new();
     let mut read = |source: &Value| {
-        documents.extend(source.as_str().map_or_else(|| Ok(vec![source.clone()]), yaml::read_values)?);
+        documents.extend(source.as_str().map_or_else(|| Ok(vec![source.clone()]), |text| session.read_yaml(text))?);
         Ok::<_, Error>(())
     };
     if let Some(templates) = parameters.get("template") {
         for template in one_or_many(&templates) {
             let name = python::str(&Parameters(template).get("path").unwrap_or(template.clone()));
-            read(&session.render_file(&name, scope)?).map_err(|error| error.during(&name))?;
+            read(&session.render_file(&name, scope)?)?;
         }
     } else if let Some(name) = parameters.text("src") {
         let files = &session.library.files;

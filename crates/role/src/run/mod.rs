@@ -30,7 +30,7 @@ pub fn role(program: &Program, input: &Input, request: &chart::Request) -> Resul
         fixed: vec![resource, watch],
         ..Scope::default()
     };
-    Session::run(library, View::new(request), request.stable, |session| {
+    Session::run(library, View::new(request, input.resource), request.stable, |session| {
         let mut run = Run { program, session, facts: Variables::default(), included: Vec::new(), messages: Vec::new() };
         run.tasks(&program.task_files[&program.main], &Frame { scope, ..Frame::default() })?;
         let (rendered, absent) = session.cluster.finish(files.role_name())?;
@@ -64,7 +64,10 @@ type Outcome = Vec<(&'static str, Value)>;
 impl<'a> Run<'a> {
     fn tasks(&mut self, tasks: &'a [Task], frame: &Frame<'a>) -> Result<()> {
         limits::check_nesting(frame.depth, "includes and blocks")?;
-        tasks.iter().try_for_each(|task| self.task(task, frame.clone()).map_err(|error| error.at(&task.place)))
+        tasks.iter().try_for_each(|task| {
+            let result = self.task(task, frame.clone()).map_err(|error| error.at(&task.place));
+            if task.no_log.is_some() { result.map_err(Error::without_notes) } else { result }
+        })
     }
 
     fn task(&mut self, task: &'a Task, mut frame: Frame<'a>) -> Result<()> {

@@ -26,7 +26,8 @@ impl<'a> Run<'a> {
             if repeat.extended {
                 round.push(("ansible_loop".into(), position(&items, &all_items, index)?));
             }
-            let outcome = self.once(task, frame, Some(Scope::layer(round.clone())))?;
+            let outcome = self.once(task, frame, Some(Scope::layer(round.clone())));
+            let outcome = outcome.map_err(|error| error.with_notes([format!("In item {} of the loop.", index + 1)]))?;
             if task.register.is_some() {
                 let result =
                     value::dict(outcome.into_iter().map(|(name, entry)| (name.to_owned(), entry)).chain(round))?;

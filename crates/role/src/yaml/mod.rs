@@ -95,9 +95,20 @@ pub fn read_values(text: &str) -> Result<Vec<Value>> {
         let document = Document::parse(part.as_bytes()).map_err(|error| {
             let line = lines_before + error.line().unwrap_or(1);
             Error::invalid(format!("invalid YAML at line {line} of the rendered text: {}", error.cause()))
+                .with_notes(excerpt(text, line))
         })?;
         values.push(to_value(document.root(), 0)?);
         lines_before += part.lines().count();
     }
     Ok(values)
+}
+
+/// The lines of `text` around the 1-based line `faulty`.
+fn excerpt(text: &str, faulty: usize) -> Vec<String> {
+    const BEFORE: usize = 4;
+    const AFTER: usize = 2;
+    let near = text.lines().zip(1..=faulty + AFTER).skip(faulty.saturating_sub(BEFORE + 1));
+    let shown =
+        near.map(|(line, number)| format!("{}{number:>4} | {line:.200}", if number == faulty { '>' } else { ' ' }));
+    std::iter::once("The rendered text:".to_owned()).chain(shown).collect()
 }

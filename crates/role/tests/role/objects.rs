@@ -156,3 +156,46 @@ fn kinds_cover_branches_that_are_not_taken() {
         ]
     );
 }
+
+#[test]
+fn an_object_made_only_when_a_list_lacks_it_stays() {
+    let object = |name, release, label, owner| {
+        let annotations = json!({"meta.helm.sh/release-name": release, "meta.helm.sh/release-namespace": "team"});
+        let owners = json!([{"kind": owner, "controller": true}]);
+        let metadata =
+            json!({"name": name, "labels": {"made": label}, "annotations": annotations, "ownerReferences": owners});
+        json!({"kind": "ConfigMap", "metadata": metadata})
+    };
+    let objects = vec![
+        object("once", "hello", "once", "WebApp"),
+        object("other", "hello", "always", "WebApp"),
+        object("foreign", "another", "once", "WebApp"),
+        object("derived", "hello", "once", "Deployment"),
+    ];
+    let case = Case { objects, ..Case::default() };
+    let create = "  register: found\n- k8s: {kind: ConfigMap, name: once}\n  when: found.resources | length == 0";
+    let kept = |read| names(&case.run(&format!("- k8s_info: {read}\n{create}")).unwrap());
+    assert_eq!(kept("{kind: ConfigMap, label_selectors: [made=once]}"), ["ConfigMap/once"]);
+    assert_eq!(kept("{kind: ConfigMap}"), ["ConfigMap/once", "ConfigMap/other"]);
+}
+
+#[test]
+fn invalid_yaml_is_traced_to_its_template() {
+    let error = |task: &str| {
+        let tasks = format!("- k8s: {task}\n  loop: [a.j2, b.j2]");
+        let template = "kind: ConfigMap\nmetadata:\n  name: {{ meta.name }}\n   x: 1\n";
+        let role = load(&[("tasks/main.yml", &tasks), ("templates/a.j2", ""), ("templates/b.j2", template)]);
+        Case::default().render(&role.unwrap()).unwrap_err()
+    };
+    for task in [
+        r#"{template: "{{ item }}"}"#,
+        r#"{definition: "{{ lookup('template', item) }}"}"#,
+        r#"{definition: "{{ lookup('template', item) | from_yaml }}"}"#,
+    ] {
+        let (line, report) = (error(task).to_string(), error(task).report());
+        assert!(line.contains("templates/b.j2: invalid YAML at line 4") && !line.contains("hello"), "{line}");
+        assert!(report.ends_with("    3 |   name: hello\n>   4 |    x: 1\nIn item 2 of the loop."), "{report}");
+        assert!(!error(&format!("{task}\n  no_log: true")).report().contains("hello"));
+    }
+    assert!(!error(r#"{definition: "{{ meta.name }}: ["}"#).report().contains("hello"));
+}

@@ -104,3 +104,24 @@ fn files_saved_on_windows_read_the_same() {
     ]);
     assert_eq!(Case::default().render(&role.unwrap()).unwrap().messages, ["a\n"]);
 }
+
+#[test]
+fn a_key_that_was_renamed_is_pointed_out() {
+    let case = Case { spec: json!({"db": {"hostName": "a"}}), ..Case::default() };
+    let error = |template| case.print(template).unwrap_err().to_string();
+    assert!(error("{{ db.hostName }}").ends_with("is undefined; a role sees the spec's `hostName` as `host_name`"));
+    assert!(error("{{ db.portName }}").ends_with("is undefined"));
+
+    let defaults = ("defaults/main.yml", "db: {hostName: a, port: 1}\nmaxConn: 5\nmin_conn: 1");
+    let role = load(&[("tasks/main.yml", ""), defaults]).unwrap();
+    assert_eq!(role.defaults_not_in_snake_case(), ["db.hostName", "maxConn"]);
+}
+
+#[test]
+fn a_template_file_sees_ansible_managed() {
+    let tasks = ("tasks/main.yml", "- debug: msg={{ lookup('template', 'a.j2') }}");
+    let role = load(&[tasks, ("templates/a.j2", "{{ ansible_managed }}")]).unwrap();
+    assert_eq!(Case::default().render(&role).unwrap().messages, ["Ansible managed"]);
+    let case = Case { vars: json!({"ansible_managed": "mine"}), ..Case::default() };
+    assert_eq!(case.render(&role).unwrap().messages, ["mine"]);
+}

@@ -7,6 +7,7 @@ use sha2::Digest;
 use super::Arguments;
 use crate::error::{Error, Result};
 use crate::files::hex;
+use crate::jinja::Session;
 use crate::value::{self, Value, json, python};
 use crate::yaml;
 
@@ -102,7 +103,7 @@ pub fn to_yaml(input: &Value, arguments: &mut Arguments, nice: bool) -> Result<V
 
 pub fn from_yaml(input: &Value, _: &mut Arguments) -> Result<Value> {
     let Some(text) = input.as_str() else { return Ok(input.clone()) };
-    match yaml::read_values(text)?.as_slice() {
+    match Session::current()?.read_yaml(text)?.as_slice() {
         [] => Ok(Value::from(())),
         [only] => Ok(only.clone()),
         _ => Err(Error::invalid("the text has several documents: use from_yaml_all")),
@@ -110,5 +111,5 @@ pub fn from_yaml(input: &Value, _: &mut Arguments) -> Result<Value> {
 }
 
 pub fn from_yaml_all(input: &Value, _: &mut Arguments) -> Result<Value> {
-    input.as_str().map_or(Ok(input.clone()), |text| value::list(yaml::read_values(text)?))
+    input.as_str().map_or(Ok(input.clone()), |text| value::list(Session::current()?.read_yaml(text)?))
 }
