@@ -151,6 +151,10 @@ impl<'a> Reader<'a> {
                 owner.namespace
             ));
         }
+        if self.subject.is_blind {
+            self.subject.was_misled.set(true);
+            return Ok(Value::Null);
+        }
         let found = match name {
             "" => tenant.api.list(&kind, namespace, "").await.map(Some),
             _ => tenant.api.get(&Target::new(kind.clone(), namespace, name)).await,

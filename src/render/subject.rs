@@ -1,5 +1,6 @@
 //! One resource in a live cluster, for the length of one piece of work on it.
 
+use std::cell::Cell;
 use std::collections::HashMap;
 use std::sync::Arc;
 
@@ -27,6 +28,10 @@ pub struct Subject {
     /// With the rights that the spec may use.
     pub tenant: Cluster,
     pub redactor: Redactor,
+    /// Makes every lookup find nothing, as without a cluster.
+    pub is_blind: bool,
+    /// Set when such a lookup was made.
+    pub was_misled: Cell<bool>,
 }
 
 impl Subject {
@@ -48,7 +53,8 @@ impl Subject {
         let redactor = Redactor::default();
         watch.reveal_to(&redactor);
         let (annotations, tenant) = (Annotations::of(&resource), impersonated.unwrap_or_else(|| cluster.clone()));
-        Ok(Self { recipe, resource, annotations, owner, cluster: cluster.clone(), tenant, redactor })
+        let (cluster, was_misled) = (cluster.clone(), Cell::new(false));
+        Ok(Self { recipe, resource, annotations, owner, cluster, tenant, redactor, is_blind: false, was_misled })
     }
 
     /// The resource's release, with an empty history until its store has listed it. `policy` holds what the flags say.

@@ -121,9 +121,14 @@ async fn judge(recipe: Arc<Recipe>, cluster: Cluster, resource: Value, deadline:
 }
 
 async fn check(recipe: Arc<Recipe>, cluster: &Cluster, resource: Value) -> Verdict {
+    // Anyone may call, so code that comes in a spec must get no cluster data that it could quote or branch on.
+    let is_blind = resource["spec"].to_string().contains("{{");
+    if is_blind && !Annotations::of(&resource).values_from.is_empty() {
+        return Verdict::Unknown("a spec that holds a template is not given the sources of values-from".to_owned());
+    }
     let subject = async {
         let kind = cluster.discovery.find(&recipe.watch.api_version(), &recipe.watch.kind).await??;
-        anyhow::Ok(Subject::new(recipe.clone(), cluster, kind, resource)?)
+        anyhow::Ok(Subject { is_blind, ..Subject::new(recipe.clone(), cluster, kind, resource)? })
     };
     let subject = match subject.await {
         Ok(subject) => subject,
@@ -131,6 +136,9 @@ async fn check(recipe: Arc<Recipe>, cluster: &Cluster, resource: Value) -> Verdi
     };
     let Err(error) = render(&subject).await else { return Verdict::Valid };
     let message = subject.redactor.scrub(&error.to_string());
+    if subject.was_misled.get() {
+        return Verdict::Unknown(format!("a spec that holds a template is given no lookups, and then: {message}"));
+    }
     if error.blames_resource() { Verdict::Invalid(message) } else { Verdict::Unknown(message) }
 }
 

@@ -9,6 +9,7 @@ const FOLDER: &str = "k8s-webhook-server/serving-certs";
 const SCHEMA: &str = r#"{"properties": {"replicas": {"type": "integer"}}}"#;
 const TEMPLATE: &str = r#"{{ if .Values.fail }}{{ fail (print "no good: " .Values.password) }}{{ end }}
 {{- with .Values.lookup }}{{ $_ := lookup . "Secret" "kube-system" "any" }}{{ end }}
+{{- with .Values.snippet }}{{ tpl . $ }}{{ end }}
 apiVersion: {{ .Values.api | default "v1" }}
 kind: ConfigMap
 metadata:
@@ -184,4 +185,19 @@ fn with_no_certificate_it_says_where_it_looked() {
     let operator = t.operator().args(&["--enable-webhook"]).spawn();
     assert_eq!(operator.wait_exit(), Some(1));
     operator.wait_log(&[&format!("{FOLDER}/tls.crt"), "/apiserver.local.config/certificates/apiserver.crt"]);
+}
+
+#[test]
+fn a_template_in_a_spec_learns_nothing_of_the_cluster() {
+    let (t, certificate) = prepare();
+    let operator = t.operator().args(&["--enable-webhook"]).start();
+    let _registration = Registration::new(&t, &operator, &certificate);
+    t.create(json!({"kind": "Secret", "metadata": {"name": "db"}, "stringData": {"password": "hunter2000"}}));
+    let looking = r#"{{ fail (print "found " (len (lookup "v1" "Secret" .Release.Namespace "db"))) }}"#;
+    let output = apply(&t, "looking", json!({"snippet": looking}), "").output();
+    assert!(output.code == Some(0) && output.stderr.contains("found 0"), "{output:?}");
+    let spec = json!({"snippet": "{{ fail (upper .Values.password) }}"});
+    let output = apply(&t, "sourcing", spec, "password=secret/db/password").output();
+    assert!(output.stderr.contains("unchecked") && !output.stderr.contains("HUNTER"), "{output:?}");
+    assert!(apply(&t, "plain", json!({"snippet": "{{ fail `no` }}"}), "").fails().contains("denied the request"));
 }
