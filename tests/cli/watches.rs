@@ -188,3 +188,11 @@ fn the_watches_of_every_document_count() {
         assert_eq!(values(scratch.run(&TEMPLATE))["image"]["tag"], "old");
     }
 }
+
+#[test]
+fn a_resource_in_json_may_use_every_escape() {
+    let project = project(WATCH, "");
+    let head = r#""apiVersion": "shop.example.com/v1", "kind": "Shop", "metadata": {"name": "demo"}"#;
+    project.write("shop.yaml", format!("\u{feff}{{{head},\r\n\t{}}}", r#""spec": {"image": "a\/b \ud83d\ude00"}"#));
+    assert_eq!(values(project.run(&TEMPLATE)), json!({"image": "a/b \u{1f600}"}));
+}

@@ -10,11 +10,17 @@ pub fn to_json(text: &[u8]) -> Result<Json, Error> {
     Ok(Document::parse(text)?.root().to_json())
 }
 
-/// Every document that is not empty. As in Kubernetes, the text is first split at its `---` lines.
+/// Every document that is not empty. As in Kubernetes, a run of JSON objects is read as JSON, which has escapes that
+/// this YAML lacks, and any other text is first split at its `---` lines.
 pub fn documents_to_json(text: &[u8]) -> Result<Vec<Json>, Error> {
     let (text, flaw) = decode(text);
     if let Some(flaw) = flaw {
         return Err(Error::yaml(line_at(&text, text.len()), flaw, flaw));
+    }
+    if text.trim_start().starts_with('{')
+        && let Ok(objects) = serde_json::Deserializer::from_str(&text).into_iter().collect()
+    {
+        return Ok(objects);
     }
     let bytes = text.as_bytes();
     let markers = memchr::memmem::find_iter(bytes, "\n---").map(|newline| newline + 1);
