@@ -1,5 +1,6 @@
 //! Keeping the values of Secrets and overrides out of status, Events and logs.
 
+use std::cell::LazyCell;
 use std::collections::BTreeSet;
 use std::sync::{Mutex, PoisonError};
 
@@ -29,7 +30,10 @@ impl Redactor {
         }
         let lines = trimmed.lines().map(str::trim).filter(|line| line.len() >= SHORTEST_LINE && !line.contains(' '));
         let quoted = Value::from(trimmed).to_string();
-        let forms = [trimmed.to_owned(), BASE64_STANDARD.encode(text), quoted[1..quoted.len() - 1].to_owned()];
+        let escaped = &quoted[1..quoted.len() - 1];
+        let as_go_json = escaped.replace('&', "\\u0026").replace('<', "\\u003c").replace('>', "\\u003e");
+        let forms =
+            [trimmed.into(), BASE64_STANDARD.encode(text), escaped.into(), as_go_json, trimmed.replace('\'', "''")];
         self.values.lock().unwrap_or_else(PoisonError::into_inner).extend(lines.map(str::to_owned).chain(forms));
     }
 
@@ -74,6 +78,12 @@ impl Redactor {
                     || !(text[..start].ends_with(is_word) || text[end..].starts_with(is_word))
             }));
         }
+        // Indenting and folding happen at spaces, and leave only the letters as they were.
+        let spaced = values.iter().filter(|value| value.contains(char::is_whitespace));
+        let reduced =
+            spaced.map(|value| Letters::of(value).text).filter(|letters| letters.len() >= SHORTEST_INSIDE_WORDS);
+        let letters = LazyCell::new(|| Letters::of(text));
+        reduced.for_each(|value| spans.extend(letters.find(&value)));
         spans.sort_unstable();
         spans.dedup_by(|next, last| {
             let overlaps = next.0 < last.1;
@@ -89,14 +99,46 @@ impl Redactor {
         scrubbed + &text[done..]
     }
 
-    /// Scrubs every string in `value`.
+    /// Scrubs every string and number in `value`.
     pub fn scrub_leaves(&self, value: &mut Value) {
         match value {
             Value::String(text) => *text = self.scrub(text),
+            Value::Number(number) if self.scrub(&number.to_string()).contains(REDACTED) => *value = REDACTED.into(),
             Value::Array(items) => items.iter_mut().for_each(|item| self.scrub_leaves(item)),
             Value::Object(map) => map.values_mut().for_each(|value| self.scrub_leaves(value)),
             _ => {}
         }
+    }
+}
+
+/// The letters and digits of a text, without those of escapes such as `\n`.
+struct Letters {
+    text: String,
+    /// Where each of its bytes came from.
+    origins: Vec<usize>,
+}
+
+impl Letters {
+    fn of(whole: &str) -> Self {
+        let (mut letters, mut escape_end) = (Self { text: String::new(), origins: Vec::new() }, 0);
+        for (at, character) in whole.char_indices() {
+            if at < escape_end {
+                continue;
+            }
+            if character == '\\' {
+                escape_end = at + if whole[at + 1..].starts_with("u00") { 6 } else { 2 };
+            } else if character.is_alphanumeric() {
+                letters.text.push(character);
+                letters.origins.extend(at..at + character.len_utf8());
+            }
+        }
+        letters
+    }
+
+    /// The spans of the whole text that have these letters.
+    fn find(&self, letters: &str) -> Vec<(usize, usize)> {
+        let span = |(at, _): (usize, &str)| (self.origins[at], self.origins[at + letters.len() - 1] + 1);
+        self.text.match_indices(letters).map(span).collect()
     }
 }
 
@@ -137,5 +179,28 @@ mod tests {
             redactor.scrub("xhunter2000-and-more aHVudGVyMjAwMA== redis redis-master 1"),
             "xREDACTED REDACTED REDACTED redis-master 1"
         );
+    }
+
+    #[test]
+    fn scrubs_values_as_templates_print_them() {
+        for (value, printed, expected) in [
+            (
+                "pass Top1\nauth Öther2",
+                "conf: |\n    pass Top1\n    auth Öther2\nnext: 1",
+                "conf: |\n    REDACTED\nnext: 1",
+            ),
+            ("pass <Top1>\nauth Other2", r#""pass \u003cTop1\u003e\nauth Other2""#, r#""REDACTED""#),
+            ("correct horse battery", "a: correct horse\n  battery", "a: REDACTED"),
+            ("P&ss!", r#""P\u0026ss!""#, r#""REDACTED""#),
+            ("*it's", "'*it''s'", "'REDACTED'"),
+        ] {
+            let redactor = Redactor::default();
+            redactor.add_text(value);
+            assert_eq!(redactor.scrub(printed), expected);
+        }
+        let (redactor, mut fields) = (Redactor::default(), json!({"pin": 123456, "port": 80}));
+        redactor.add_leaves(&json!(123456));
+        redactor.scrub_leaves(&mut fields);
+        assert_eq!(fields, json!({"pin": "REDACTED", "port": 80}));
     }
 }

@@ -102,6 +102,14 @@ impl Applier<'_> {
         Ok(wanted)
     }
 
+    /// Whether the live object has another number of replicas than it should, were there no autoscaler.
+    pub fn is_scaled(&self, object: &Object, live: &Value) -> bool {
+        let differs = |body: &Value| {
+            !body.at("/spec/replicas").is_null() && body.at("/spec/replicas") != live.at("/spec/replicas")
+        };
+        differs(&object.body) && differs(&self.merged(object, live))
+    }
+
     fn merged(&self, object: &Object, live: &Value) -> Value {
         let mut merged = if self.replace {
             object.body.clone()

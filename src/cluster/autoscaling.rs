@@ -32,12 +32,6 @@ pub async fn is_autoscaled(
     Ok(live.items("/items").iter().any(|scaler| !is_ours(scaler.name()) && targets(scaler, workload)))
 }
 
-/// Whether the live object has another number of replicas than its manifest states.
-pub fn is_scaled(manifest: &Value, live: &Value) -> bool {
-    let stated = manifest.at("/spec/replicas");
-    !stated.is_null() && stated != live.at("/spec/replicas")
-}
-
 fn targets(scaler: &Value, workload: &ObjectId) -> bool {
     let target = scaler.at("/spec/scaleTargetRef");
     let (group, _) = split_api_version(target.text("/apiVersion"));

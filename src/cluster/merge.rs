@@ -81,11 +81,13 @@ impl Mode {
                 (key, self.value(field, &versions(key), item, lookup(&found, key).unwrap_or(&Value::Null)))
             })
             .collect();
+        // The last variable of a name wins, so a repeat of one of ours is an edit.
+        let overrides = |(name, _): &Key| field == "env" && wanted.iter().any(|((ours, _), _)| ours == name);
         let mut position = 0;
         for (key, item) in &found {
             if let Some(at) = merged.iter().position(|(other, _)| *other == key) {
                 position = at + 1;
-            } else if versions(key).is_empty() && !is_edited_port(field, item, desired) {
+            } else if versions(key).is_empty() && !is_edited_port(field, item, desired) && !overrides(key) {
                 merged.insert(position, (key, (*item).clone()));
                 position += 1;
             }
@@ -247,6 +249,7 @@ mod tests {
             "{env: [{name: A, valueFrom: {a: 1}}]} | {env: [{name: A, value: x}]} | {env: [{name: A, valueFrom: {a: 1}}]}",
             "{volumes: [{name: v, emptyDir: {}}]} | {volumes: [{name: v, hostPath: {path: /}}]} \
              | {volumes: [{name: v, emptyDir: {}}]}",
+            "{env: [{name: A}]} | {env: [{name: A}, {name: B}, {name: A, value: x}]} | {env: [{name: A}, {name: B}]}",
             "{finalizers: [a]} | {finalizers: [b]} | {finalizers: [b, a]}",
         ] {
             let [desired, live, merged] = case.split('|').map(yaml).collect::<Vec<_>>().try_into().unwrap();

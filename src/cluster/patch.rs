@@ -47,7 +47,9 @@ pub fn keep_live(merged: &mut Value, live: &Value, path: &[String]) {
         Value::Array(items) => {
             let chosen = items.iter_mut().enumerate().filter(|(index, _)| step == "*" || step.parse() == Ok(*index));
             for (index, item) in chosen {
-                if let Some(found) = live.get(index) {
+                // An item with a name keeps its own values when others come and go before it.
+                let namesake = |name: &Value| live.as_array()?.iter().find(|found| found.get("name") == Some(name));
+                if let Some(found) = item.get("name").map_or_else(|| live.get(index), namesake) {
                     keep_live(item, found, rest);
                 }
             }
@@ -91,5 +93,9 @@ mod tests {
         let mut merged = json!({"hooks": [{"ca": "", "x": 1}, {"ca": "", "x": 1}]});
         keep_live(&mut merged, &json!({"hooks": [{"ca": "A", "x": 2}, {}]}), &["hooks", "*", "ca"].map(String::from));
         assert_eq!(merged, json!({"hooks": [{"ca": "A", "x": 1}, {"x": 1}]}));
+
+        let mut merged = json!([{"name": "new", "cpu": 1}, {"name": "old", "cpu": 2}]);
+        keep_live(&mut merged, &json!([{"name": "old", "cpu": 9}]), &["*", "cpu"].map(String::from));
+        assert_eq!(merged, json!([{"name": "new", "cpu": 1}, {"name": "old", "cpu": 9}]));
     }
 }

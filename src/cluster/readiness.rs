@@ -4,6 +4,9 @@ use serde_json::Value;
 
 use super::object::{Fields, ObjectId};
 
+/// How the obstacle of a Job that has failed begins.
+pub const JOB_FAILED: &str = "it has failed";
+
 /// Why the object is not ready, or `None` when it is.
 pub fn obstacle(id: &ObjectId, object: &Value) -> Option<String> {
     if object.is_terminating() {
@@ -119,7 +122,7 @@ fn daemon_set(object: &Value) -> Option<String> {
 /// kstatus counts a Job that runs as current: it may be meant to run for days.
 fn job(object: &Value) -> Option<String> {
     if let Some(failed) = condition(object, "Failed", "True") {
-        return Some(explain(failed));
+        return Some(format!("{JOB_FAILED}: {}", explain(failed)));
     }
     let waits = condition(object, "Complete", "True").is_none() && object.text("/status/startTime").is_empty();
     waits.then(|| "it has not started".into())
@@ -150,7 +153,11 @@ mod tests {
             ("apps/StatefulSet", "{status: {replicas: 2, readyReplicas: 2}}", "1 old replicas still running"),
             ("apps/DaemonSet", "{status: {desiredNumberScheduled: 0}}", "its controller has not seen it"),
             ("batch/Job", "{status: {startTime: now}}", ""),
-            ("batch/Job", "{status: {conditions: [{type: Failed, status: 'True', reason: Late}]}}", "Late"),
+            (
+                "batch/Job",
+                "{status: {conditions: [{type: Failed, status: 'True', reason: Late}]}}",
+                "it has failed: Late",
+            ),
             ("/PersistentVolumeClaim", "{status: {phase: Pending}}", "it is not bound"),
             ("/ConfigMap", "{metadata: {deletionTimestamp: now}}", "it is being deleted"),
             ("/ConfigMap", "{}", ""),

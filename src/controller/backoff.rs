@@ -3,6 +3,8 @@
 use std::time::{Duration, Instant};
 
 const FIRST: Duration = Duration::from_secs(1);
+const EAGER_TRIES: u32 = 12;
+const EAGER_PAUSE: Duration = Duration::from_secs(3);
 
 /// One second, doubled each time.
 #[derive(Debug, Clone, Copy, Default)]
@@ -15,6 +17,11 @@ impl Backoff {
         let delay = FIRST.saturating_mul(2_u32.saturating_pow(self.tries)).min(longest);
         self.tries = self.tries.saturating_add(1);
         delay
+    }
+
+    /// For faults that tend to pass. The API server, for one, may take 30 seconds to accept owners of a new kind.
+    pub fn next_eagerly(&mut self, longest: Duration) -> Duration {
+        self.next(if self.tries < EAGER_TRIES { EAGER_PAUSE } else { longest })
     }
 }
 

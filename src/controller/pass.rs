@@ -161,7 +161,7 @@ async fn reconcile_fully(session: &Session<'_>, memo: &mut Memo, resource: Value
         memo.trouble = Backoff::default();
         return has_failed;
     };
-    memo.findings.come_back_at(Instant::now() + memo.trouble.next(LONGEST_RETRY));
+    memo.findings.come_back_at(Instant::now() + memo.trouble.next_eagerly(LONGEST_RETRY));
     cause.inspect(|cause| tracing::error!(error = cause, "Cannot reconcile")).is_some()
 }
 

@@ -11,10 +11,10 @@ use super::plan::{Action, Request};
 use super::status::{Failure, name_some};
 use crate::cluster::events::Severity;
 use crate::cluster::object::Object;
-use crate::cluster::readiness::condition;
+use crate::cluster::readiness::{JOB_FAILED, condition};
 use crate::cluster::seen::Seen;
 use crate::release::Host;
-use crate::release::drift::Finding;
+use crate::release::drift::{Finding, expires};
 use crate::release::marks::Marks;
 use crate::watches::DriftPolicy;
 
@@ -88,6 +88,14 @@ impl Pass<'_, '_> {
                 }
                 outcome => outcome?,
             };
+            if expires(object) {
+                self.memo.findings.on_readiness_change = Work::Full;
+                if seen.obstacle.as_ref().is_some_and(|obstacle| obstacle.starts_with(JOB_FAILED)) {
+                    marks.failed_jobs.insert(object.id().key());
+                } else if seen.obstacle.is_none() {
+                    marks.failed_jobs.remove(&object.id().key());
+                }
+            }
             checked.push(Checked { id: object.id().clone(), subscription: None, seen, is_in_sync });
         }
         let mut followed = self.session.followed.take();
@@ -106,10 +114,6 @@ impl Pass<'_, '_> {
         may_write: bool,
     ) -> Result<(Seen, bool), Error> {
         let id = object.id();
-        let mut note = |residue: Option<String>| match residue {
-            Some(residue) => drop(marks.residue.insert(id.key(), residue)),
-            None => drop(marks.residue.remove(&id.key())),
-        };
         let mut finding = self.release.inspect(objects, object).await?;
         if let Finding::Edited { live, .. } = &finding
             && may_write
@@ -126,9 +130,12 @@ impl Pass<'_, '_> {
         let summary = format!("{id}: {}", finding.summary());
         let live = match finding {
             Finding::InSync { seen, residue, is_scaled } => {
-                note(residue);
+                marks.set_residue(id.key(), residue);
                 self.memo.findings.needs_polling |= is_scaled;
                 return Ok((seen, !is_scaled));
+            }
+            Finding::Expired if marks.failed_jobs.contains(&id.key()) => {
+                return Ok((obstructed(&format!("{JOB_FAILED}, and has removed itself")), true));
             }
             Finding::Expired => return Ok((Seen::default(), true)),
             Finding::Missing => None,
@@ -149,7 +156,7 @@ impl Pass<'_, '_> {
         self.confirm_anew().await?;
         self.count_repair(object);
         let (seen, residue) = self.release.repair(objects, object, live).await?;
-        note(residue);
+        marks.set_residue(id.key(), residue);
         metrics.drift(&id.kind, true);
         self.session.tell(Severity::Normal, "DriftRepaired", &self.scrub(&format!("Restored {summary}"))).await;
         Ok((seen, true))

@@ -12,7 +12,6 @@ use super::record::{self, Record, Status};
 use super::{Error, Release};
 use crate::cluster::api::Effect;
 use crate::cluster::apply::residue;
-use crate::cluster::autoscaling::is_scaled;
 use crate::cluster::merge::Mode;
 use crate::cluster::object::Object;
 use crate::cluster::seen::Seen;
@@ -167,7 +166,7 @@ impl Release<'_> {
                     let wanted =
                         checker.wanted(object, Some(&written)).await.map_err(Error::on("read", object.id()))?;
                     residues.extend(residue(&written, &wanted).map(|residue| (object.id().key(), residue)));
-                    if !is_scaled(&object.body, &written) {
+                    if !checker.is_scaled(object, &written) {
                         verified.push((object.id().clone(), Seen::of(object.id(), &written)));
                     }
                 }

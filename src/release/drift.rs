@@ -6,7 +6,6 @@ use super::preflight::verb;
 use super::{Error, Release};
 use crate::cluster::api::Effect;
 use crate::cluster::apply::{ApplyError, residue};
-use crate::cluster::autoscaling::is_scaled;
 use crate::cluster::merge::Mode;
 use crate::cluster::object::{Fields, Object};
 use crate::cluster::ownership::release_of;
@@ -70,7 +69,7 @@ impl Release<'_> {
                 return Ok(Finding::Edited { live, expected });
             }
         }
-        Ok(Finding::InSync { seen, residue, is_scaled: is_scaled(&object.body, &live) })
+        Ok(Finding::InSync { seen, residue, is_scaled: applier.is_scaled(object, &live) })
     }
 
     /// Restores one object, and gives its state and its residue.

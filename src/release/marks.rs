@@ -32,6 +32,9 @@ pub struct Marks {
     /// The keys of objects that this revision found rather than made. Its failure never deletes them.
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pub found: BTreeSet<String>,
+    /// The keys of Jobs that were seen to fail and that remove themselves.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub failed_jobs: BTreeSet<String>,
     /// Why this revision failed, or the one that it undoes.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub failure: Option<Failure>,
@@ -43,6 +46,13 @@ pub struct Marks {
 }
 
 impl Marks {
+    pub fn set_residue(&mut self, object: String, residue: Option<String>) {
+        match residue {
+            Some(residue) => self.residue.insert(object, residue),
+            None => self.residue.remove(&object),
+        };
+    }
+
     /// What tells one try from another: tries with the same name are retries.
     pub fn attempt(&self) -> String {
         match (self.operation, &self.hold, &self.inputs) {
@@ -168,7 +178,7 @@ mod tests {
         let stored = r#"{"owner":"u","operation":{"undo":{"to":1}},"inputs":{"chart":"c","values":"v"},
             "reads":[{"query":"kubeVersion","answer":"a"},{"query":{"hasApi":"v1"},"answer":"b"},
             {"query":{"lookup":{"apiVersion":"v1","kind":"Secret","namespace":"n","name":"s"}},"answer":"c"}],
-            "secretPaths":["/a"],"shape":"s","residue":{"k":"r"},"found":["k"],
+            "secretPaths":["/a"],"shape":"s","residue":{"k":"r"},"found":["k"],"failedJobs":["k"],
             "failure":{"attempt":"a","message":"m","object":"k","notReady":false},
             "hold":{"request":"1","spec":"s"},"probation":{"since":5,"fallback":1}}"#;
         let marks: Marks = serde_json::from_str(stored).unwrap();

@@ -143,7 +143,11 @@ impl Release<'_> {
                 if object.id().name.is_empty() || is_definition(object.id()) || !handled.insert(object.id().clone()) {
                     continue;
                 }
-                let live = self.read(object).await?;
+                let live = match self.read(object).await {
+                    // A hook is read before it runs, so one that may not be read has left nothing.
+                    Err(error) if error.refusal().is_some_and(|(_, cause)| cause.is_forbidden()) => None,
+                    live => live?,
+                };
                 if let Some(live) = live.filter(|live| self.owner.has_marked(live) && !is_kept(live)) {
                     self.delete(&object.target, &live, Effect::Persist).await?;
                 }

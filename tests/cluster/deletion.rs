@@ -134,3 +134,14 @@ fn an_object_that_may_not_be_deleted_is_named() {
     proxy.heal();
     assert_nothing_is_left(&t, &demo);
 }
+
+#[test]
+fn a_hook_that_never_had_the_right_to_run_blocks_nothing() {
+    let t = test_with(&[GREETING, &job_hook("migrate", "pre-upgrade", "")]);
+    let account = t.account("limited");
+    account.allow(&[rule(GROUP, "*", "*"), rule("", "secrets configmaps events", "*")]);
+    let _operator = t.operator().account(&account).start();
+    let demo = installed(&t);
+    demo.delete();
+    assert_nothing_is_left(&t, &demo);
+}

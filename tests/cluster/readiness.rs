@@ -67,3 +67,18 @@ fn a_watch_publishes_fields_from_a_template() {
     demo.set_spec(json!({"greedy": true}));
     assert_has(&demo.wait_reason("Irreconcilable", "ReconcileError"), &["statusTemplate", "conditions"]);
 }
+
+#[test]
+fn a_job_that_removes_itself_is_not_run_again_and_its_failure_is_remembered() {
+    let t = test_with(&["apiVersion: batch/v1\nkind: Job\nmetadata: {name: {{ .Release.Name }}}\nspec:\n  \
+        ttlSecondsAfterFinished: 5\n  template: {spec: {restartPolicy: Never, containers: [{name: a, image: a}]}}"]);
+    let mut operator = t.operator().start();
+    let [good, bad] = ["good", "bad"].map(|name| t.resource(name, json!({})));
+    t.object("Job", "good").succeed();
+    t.object("Job", "bad").fail();
+    wait_message(&bad, "Ready", &["BackoffLimitExceeded"]);
+    t.kubectl(&["delete", "jobs", "--all"]).ok();
+    wait_message(&bad, "Ready", &["has failed, and has removed itself"]);
+    assert_restart_is_quiet(&mut operator);
+    assert!(good.condition("Ready")["status"] == "True" && t.names("Job").is_empty());
+}
