@@ -77,7 +77,8 @@ class Bench:
 
         with self.operator(case) as process:
             self.wait("install fails", process, lambda: self.has_condition("Deployed"))
-            made |= created(audit.take())
+            # A definition among the objects becomes ready a moment later, which the status then says.
+            made |= created(audit.take_until_quiet(0.5, longest=10))
             ours = snapshot(self.admin, made)
         audit.take()
         with self.operator(case) as process:
