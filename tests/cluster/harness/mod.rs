@@ -11,7 +11,6 @@
 //!
 //! Everything panics on failure, and a failed test prints its operators' logs.
 //! Tests run side by side: put `{{ .Release.Namespace }}` into the name of any cluster-scoped object.
-#![allow(dead_code, unused_imports)]
 
 mod api;
 mod audit;
