@@ -1,12 +1,36 @@
-//! Links the program so that it starts quickly. Starting is half of what `template` takes on a typical chart.
+//! Links a release build statically. The dynamic loader would take a sixth of `template`'s time on a typical chart.
 
-fn main() {
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::{env, fs, io};
+
+/// The shared libraries that rustc asks the linker for.
+const SHARED: [&str; 7] = ["gcc_s", "util", "rt", "pthread", "m", "dl", "c"];
+const ARCHIVES: [&str; 8] = ["gcc_eh", "gcc", "util", "rt", "pthread", "m", "dl", "c"];
+
+fn main() -> io::Result<()> {
     println!("cargo::rerun-if-changed=build.rs");
-    let target = |key: &str| std::env::var(format!("CARGO_CFG_TARGET_{key}")).unwrap_or_default();
-    if target("OS") == "linux" && target("ENV") == "gnu" && !target("FEATURE").contains("crt-static") {
-        // At a fixed address, as Go programs are, the loader has no tables of pointers to copy and patch.
-        println!("cargo::rustc-link-arg-bins=-no-pie");
-        // With the unwinder linked in, libgcc_s need not be loaded.
-        println!("cargo::rustc-link-lib=static:-bundle=gcc_eh");
+    let variable = |key: &str| env::var(key).unwrap_or_default();
+    let is_native = ["HOST", "TARGET"].iter().all(|key| variable(key) == "x86_64-unknown-linux-gnu");
+    if !is_native || variable("PROFILE") != "release" || variable("CARGO_CFG_TARGET_FEATURE").contains("crt-static") {
+        return Ok(());
     }
+    let Some(archives) = ARCHIVES.iter().map(|name| archive(name)).collect::<Option<Vec<_>>>() else { return Ok(()) };
+    // Cargo can only give `+crt-static` to every crate, and procedural macros refuse it. So each shared library is
+    // hidden behind a linker script that names the archives.
+    let folder = PathBuf::from(variable("OUT_DIR"));
+    for name in SHARED {
+        fs::write(folder.join(format!("lib{name}.so")), format!("GROUP({})\n", archives.join(" ")))?;
+    }
+    for argument in [&format!("-L{}", folder.display()), "-static", "-no-pie"] {
+        println!("cargo::rustc-link-arg={argument}");
+    }
+    Ok(())
+}
+
+/// The quoted path, unless the distribution keeps the archive in a package that is not installed.
+fn archive(name: &str) -> Option<String> {
+    let answer = Command::new("cc").arg(format!("-print-file-name=lib{name}.a")).output().ok()?;
+    let path = String::from_utf8(answer.stdout).ok()?;
+    Path::new(&path).is_absolute().then(|| format!("\"{}\"", path.trim_end()))
 }

@@ -23,17 +23,17 @@ mod sandbox;
 mod test;
 mod wait;
 
-pub use api::{Api, http_client, send};
+pub use api::{http_client, send};
 pub use audit::Request;
-pub use command::{Output, Run, tool};
+pub use command::{Output, Run};
 pub use object::Object;
 pub use operator::{Launch, Operator};
-pub use proxy::{Fault, Proxy};
+pub use proxy::Fault;
 pub use rbac::{Account, rule};
-pub use sandbox::{GROUP, Kind, Sandbox, VERSION};
+pub use sandbox::{GROUP, Kind, VERSION};
 pub use serde_json::{Value, json};
 pub use test::Test;
-pub use wait::{consistently, eventually, eventually_eq, eventually_some, within};
+pub use wait::{consistently, eventually, eventually_eq, within};
 
 /// A template for tests that need any chart: a ConfigMap with the release's name and the value `greeting`.
 pub const GREETING: &str = r#"apiVersion: v1

@@ -96,11 +96,6 @@ impl Proxy {
         eventually("the fault strikes", || self.fired());
     }
 
-    /// `METHOD /path?query` of each write since the start or the last [`Self::at_write`].
-    pub fn writes(&self) -> Vec<String> {
-        self.shared.plan.lock().unwrap().writes.clone()
-    }
-
     /// Ends every open watch with 410 Gone.
     pub fn expire_watches(&self) {
         self.shared.expired.send_replace(());
