@@ -10,8 +10,11 @@ use crate::{Error, Result};
 pub const MAX_LABEL: usize = 63;
 
 pub fn is_dns_label(text: &str) -> bool {
-    text.len() <= MAX_LABEL
-        && !text.is_empty()
+    text.len() <= MAX_LABEL && is_dns_word(text)
+}
+
+fn is_dns_word(text: &str) -> bool {
+    !text.is_empty()
         && !text.starts_with('-')
         && !text.ends_with('-')
         && text.bytes().all(|byte| byte.is_ascii_lowercase() || byte.is_ascii_digit() || byte == b'-')
@@ -19,6 +22,11 @@ pub fn is_dns_label(text: &str) -> bool {
 
 pub fn is_dns_subdomain(text: &str) -> bool {
     text.len() <= 253 && text.split('.').all(is_dns_label)
+}
+
+/// The API server's rule for most kinds. Unlike DNS, it does not limit the parts between the dots.
+pub fn is_object_name(text: &str) -> bool {
+    text.len() <= 253 && text.split('.').all(is_dns_word)
 }
 
 pub fn is_image(text: &str) -> bool {

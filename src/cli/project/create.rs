@@ -31,6 +31,9 @@ pub struct ApiFlags {
     /// `--namespaced=false` makes the kind cluster-scoped
     #[arg(long, action = ArgAction::Set, num_args = 0..=1, default_value_t = true, default_missing_value = "true")]
     namespaced: bool,
+    /// Where the releases of a cluster-scoped kind go [default: default]
+    #[arg(long, value_name = "NAMESPACE")]
+    target_namespace: Option<String>,
     #[command(flatten)]
     chart: ChartFlags,
     /// The folder of an Ansible role, in place of a chart
@@ -69,6 +72,7 @@ impl ApiFlags {
                 kind,
                 plural,
                 namespaced: self.namespaced,
+                target_namespace: self.target_namespace.as_deref(),
                 source,
             })
         };

@@ -27,7 +27,7 @@ enum Command {
         /// Where the catalog's image will be [default: REPOSITORY-catalog:vVERSION]
         #[arg(long, value_name = "IMAGE", alias = "image")]
         catalog_image: Option<String>,
-        /// Where the operator is to run [default: PROJECT-system]
+        /// Where the operator is to run, which PROJECT remembers [default at first: PROJECT-system]
         #[arg(short, long)]
         namespace: Option<String>,
     },

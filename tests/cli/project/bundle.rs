@@ -170,3 +170,74 @@ fn the_catalog_keeps_earlier_bundles_under_one_head() {
         json!({"name": "shop-operator", "channel": "stable", "source": "shop-operator", "sourceNamespace": "tools"});
     assert_eq!(objects[3]["spec"], subscription);
 }
+
+#[test]
+fn a_bundle_without_an_image_leaves_the_placeholder_to_the_manifests() {
+    let project = shop();
+    for command in ["generate bundle", "generate bundle --image="] {
+        assert_contains(&project.line(command).stderr, "the operator's image is controller:latest");
+        let run = project.line("generate manifests --output -");
+        assert_contains(&run.stderr, "the operator's image is controller:latest");
+        assert_contains(&run.success(), "image: controller:latest\n");
+        project.line(BUNDLE).success();
+    }
+}
+
+#[test]
+fn a_bundle_of_operator_sdk_keeps_its_channels_and_other_annotations() {
+    let (project, file) = (shop(), "bundle/metadata/annotations.yaml");
+    let present = json!({
+        "operators.operatorframework.io.bundle.package.v1": "shop-operator",
+        "operators.operatorframework.io.bundle.channels.v1": "alpha,beta",
+        "operators.operatorframework.io.bundle.channel.default.v1": "beta",
+        "operators.operatorframework.io.test.config.v1": "tests/scorecard/",
+        "com.redhat.openshift.versions": "v4.12",
+    });
+    project.write(file, json!({"annotations": present}).to_string());
+    project.write("bundle/tests/scorecard/config.yaml", "kind: Configuration\n");
+    for command in [BUNDLE, "generate bundle --version 1.1.0"] {
+        project.line(command).success();
+        let written = project.yaml(file);
+        for (key, value) in present.as_object().unwrap() {
+            assert_eq!(&written["annotations"][key], value, "{key}");
+        }
+    }
+    project.line("bundle validate ./bundle").success();
+    project.line("generate bundle --channels fast").success();
+    for line in ["channels.v1=fast\n", "versions=v4.12\n", "COPY bundle/tests/scorecard /tests/scorecard/\n"] {
+        assert_contains(&project.read("bundle.Dockerfile"), line);
+    }
+}
+
+fn operator_group(project: &Scratch, flags: &str) -> Value {
+    project.line(&format!("generate catalog {flags}")).success();
+    parse(&project.read("dist/olm.yaml")).remove(2)
+}
+
+#[test]
+fn the_catalog_remembers_its_namespace() {
+    let project = shop();
+    project.line(BUNDLE).success();
+    for (flags, namespace) in [("--namespace prod", "prod"), ("", "prod"), ("--namespace=", "shop-operator-system")] {
+        let group = operator_group(&project, flags);
+        assert_eq!((&group["metadata"]["namespace"], &group["spec"]), (&json!(namespace), &json!({})), "{flags}");
+    }
+}
+
+#[test]
+fn a_namespace_scoped_operator_is_subscribed_for_its_own_namespace() {
+    let project = Scratch::new();
+    project.line("init --project-name shop-operator --namespace-scoped --kind Shop").success();
+    project.line(BUNDLE).success();
+    assert_eq!(operator_group(&project, "--namespace prod")["spec"], json!({"targetNamespaces": ["prod"]}));
+}
+
+#[test]
+fn a_cluster_scoped_kind_outweighs_a_handed_over_account_with_a_warning() {
+    let project = shop();
+    let warning = "Gate is cluster-scoped, so the bundle is for AllNamespaces, but OLM creates the accounts [\"shop\"]";
+    project.line("create api --kind Gate --namespaced=false").success();
+    assert!(!project.line(BUNDLE).stderr.contains("AllNamespaces"));
+    assert_contains(&project.line("generate bundle --extra-service-accounts shop").stderr, warning);
+    assert_eq!(column(&project.yaml(CSV)["spec"]["installModes"], "supported"), [false, false, false, true]);
+}

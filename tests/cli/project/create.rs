@@ -97,6 +97,24 @@ fn kinds_of_both_scopes_share_a_project() {
 }
 
 #[test]
+fn a_cluster_scoped_kind_gets_a_target_namespace() {
+    let project = empty_project();
+    project.refuses(|it| it.line("create api --kind Gate --target-namespace gates"), "needs --namespaced=false");
+    let create = "create api --namespaced=false --kind";
+    project.refuses(|it| it.line(&format!("{create} Gate --target-namespace A_b")), "invalid target namespace");
+    project.line(&format!("{create} Gate --target-namespace gates")).success();
+    assert!(!project.line(&format!("{create} Wall")).stderr.contains("targetNamespace"));
+    let watches = project.yaml("watches.yaml");
+    assert_eq!([&watches[0]["targetNamespace"], &watches[1]["targetNamespace"]], ["gates", "default"]);
+
+    project.edit("watches.yaml", "  targetNamespace: gates\n", "");
+    assert_contains(
+        &project.line("generate config").stderr,
+        "Gate is cluster-scoped, so the operator installs nothing",
+    );
+}
+
+#[test]
 fn the_sample_points_out_required_values() {
     let sample = shop().read("config/samples/apps_v1alpha1_shop.yaml");
     assert_contains(&sample, "  # REQUIRED. apiKey must be set\n  apiKey: change-me\n");

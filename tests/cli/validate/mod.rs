@@ -106,6 +106,22 @@ fn olm_limits_the_other_objects() {
 }
 
 #[test]
+fn a_name_follows_the_rule_of_its_kind() {
+    let long = "a".repeat(70);
+    for (api_version, kind, good, bad) in [
+        ("v1", "ConfigMap", long.as_str(), "Bad_Name"),
+        ("v1", "Service", "web-1", "web.1"),
+        ("rbac.authorization.k8s.io/v1", "ClusterRole", "cache:Read_All", "cache/read"),
+    ] {
+        let named = |name: &str| {
+            with(EXTRA, &json!({"apiVersion": api_version, "kind": kind, "metadata": {"name": name}}).to_string())
+        };
+        named(good).run(VALIDATE).success();
+        finds(&named(bad), &format!("error: metadata.name: {bad:?} is not"));
+    }
+}
+
+#[test]
 fn a_removed_api_passes_only_for_an_older_kubernetes() {
     let scratch = with(EXTRA, "{apiVersion: policy/v1beta1, kind: PodDisruptionBudget, metadata: {name: a}}");
     finds(&scratch, "error: apiVersion: PodDisruptionBudget of policy/v1beta1 was removed in Kubernetes 1.25");

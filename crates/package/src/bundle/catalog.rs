@@ -28,7 +28,7 @@ pub struct CatalogOptions<'a> {
     pub bundle_image: Option<&'a str>,
     /// The same, with `-catalog`.
     pub catalog_image: Option<&'a str>,
-    /// Where the operator is to run; by default `PROJECT-system`.
+    /// Where the operator is to run. `None` keeps the last choice, and an empty text means `PROJECT-system`.
     pub namespace: Option<&'a str>,
 }
 
@@ -48,7 +48,11 @@ impl Project {
         let (bundle_image, catalog_image) =
             (image(options.bundle_image, "bundle")?, image(options.catalog_image, "catalog")?);
         let package = &self.name().to_owned();
-        let namespace = options.namespace.map_or_else(|| format!("{package}-system"), String::from);
+        let chosen = &mut self.descriptor.settings_mut().catalog_namespace;
+        if let Some(given) = options.namespace {
+            given.clone_into(chosen);
+        }
+        let namespace = if chosen.is_empty() { format!("{package}-system") } else { chosen.clone() };
         names::check_label("namespace", &namespace)?;
 
         let path = format!("catalog/{package}/catalog.yaml");
@@ -59,7 +63,8 @@ impl Project {
         self.workspace.rewrite(&path, &catalog.blobs)?;
         self.workspace.generate("catalog.Dockerfile", DOCKERFILE.into())?;
         let channel = if channels.contains(&default) { default } else { channels[0] };
-        let objects = subscription(package, &csv, &catalog_image, &namespace, channel);
+        let everywhere = watches_everywhere(&csv, self.descriptor.settings().namespace_scoped);
+        let objects = subscription(package, &csv, &catalog_image, &namespace, channel, everywhere);
         self.workspace.generate(SUBSCRIPTION_FILE, files::yaml_stream(&objects))
     }
 }
@@ -163,13 +168,25 @@ fn properties(package: &str, csv: &Value) -> Vec<Value> {
     properties
 }
 
-fn subscription(package: &str, csv: &Value, image: &str, namespace: &str, channel: &str) -> [Value; 4] {
+/// OLM fails an operator whose group asks for a mode that it does not support, so the bundle has the last word.
+fn watches_everywhere(csv: &Value, namespace_scoped: bool) -> bool {
+    let modes = csv["spec"]["installModes"].items();
+    let supports = |name: &str| modes.iter().any(|mode| mode["type"] == name && mode["supported"] == true);
+    if namespace_scoped { !supports("OwnNamespace") } else { supports("AllNamespaces") }
+}
+
+fn subscription(
+    package: &str,
+    csv: &Value,
+    image: &str,
+    namespace: &str,
+    channel: &str,
+    everywhere: bool,
+) -> [Value; 4] {
     let object = |version: &str, kind: &str, spec: Value| {
         let metadata = json!({"name": package, "namespace": namespace});
         json!({"apiVersion": format!("operators.coreos.com/{version}"), "kind": kind, "metadata": metadata, "spec": spec})
     };
-    let modes = csv["spec"]["installModes"].items();
-    let everywhere = modes.iter().any(|mode| mode["type"] == "AllNamespaces" && mode["supported"] == true);
     let source = json!({
         "sourceType": "grpc",
         "image": image,

@@ -21,12 +21,13 @@ use crate::{Error, Result, crd, kinds, kustomize, manager};
 
 const MANIFESTS: &str = "bundle/manifests/";
 const ANNOTATIONS: &str = "bundle/metadata/annotations.yaml";
+const SCORECARD: &str = "tests/scorecard";
 const PREFIX: &str = "operators.operatorframework.io.bundle";
 
 impl Project {
     /// Writes bundle/ and bundle.Dockerfile from config/manifests, which it brings up to date first.
     pub fn generate_bundle(&mut self, options: BundleOptions) -> Result<()> {
-        let mut settings = options.over(self.bundle_settings().cloned().unwrap_or_default(), self.name())?;
+        let mut settings = options.over(self.last_settings()?, self.name())?;
         let kinds = self.derive_config(self.apis()?)?;
         if kinds.is_empty() {
             return Err(Error::Refused("the project has no kind yet; add one with `create api`".into()));
@@ -46,6 +47,15 @@ impl Project {
         let accounts = Accounts::gather(&mut objects, &operator, &kinds, &settings)?;
         let refusals = kinds.iter().flat_map(|kind| refused_pods(kind, &settings.security_context_constraints));
         accounts.warnings.iter().cloned().chain(refusals).for_each(|warning| self.workspace.warn(warning));
+        if let Some(Surveyed { api, .. }) = kinds.iter().find(|kind| !kind.api.namespaced)
+            && !accounts.external.is_empty()
+        {
+            self.workspace.warn(format!(
+                "{} is cluster-scoped, so the bundle is for AllNamespaces, but OLM creates the accounts {:?} only in \
+                 the operator's namespace; a release in any other will lack them",
+                api.kind, accounts.external,
+            ));
+        }
         let mut take =
             |wanted: &dyn Fn(&Value) -> bool| objects.extract_if(.., |object| wanted(object)).collect::<Vec<_>>();
         take(&|object| object.kind() == "Namespace" || object.group() == "scorecard.operatorframework.io");
@@ -70,6 +80,20 @@ impl Project {
         };
         self.write_manifests(csv::complete(base, parts)?, crds.into_iter().chain(objects))?;
         self.write_metadata(settings)
+    }
+
+    /// What the last run was told; before the first, the channels of a bundle that another tool wrote.
+    fn last_settings(&self) -> Result<BundleSettings> {
+        if let Some(settings) = self.bundle_settings() {
+            return Ok(settings.clone());
+        }
+        let metadata = self.workspace.document(ANNOTATIONS)?.unwrap_or_default();
+        let annotation = |name: &str| metadata["annotations"][format!("{PREFIX}.{name}.v1")].text();
+        let channels = annotation("channels").split(',').map(str::trim).filter(|name| !name.is_empty());
+        let mut settings = BundleSettings::default();
+        settings.channels.extend(channels.map(String::from));
+        settings.default_channel.push_str(annotation("channel.default"));
+        Ok(settings)
     }
 
     /// The project's CRDs, and those in the charts' crds/ folders.
@@ -125,6 +149,12 @@ impl Project {
             ("channel.default", default_channel(settings)),
         ];
         let annotations = BTreeMap::from(fields.map(|(name, value)| (format!("{PREFIX}.{name}.v1"), value.to_owned())));
+        // In a file that another tool wrote, the annotations that are not generated here count as the user's.
+        if let Some(present) = self.workspace.document(ANNOTATIONS)?.filter(|it| it["annotations"].is_object()) {
+            let own: BTreeMap<_, _> =
+                present["annotations"].members().filter(|(key, _)| annotations.contains_key(*key)).collect();
+            self.workspace.lock.entry(ANNOTATIONS.to_owned()).or_insert_with(|| json!([{"annotations": own}]));
+        }
         let written =
             self.workspace.regenerate(ANNOTATIONS, vec![json!({"annotations": annotations})], Prefer::Generator)?;
         let labels = written.iter().flat_map(|document| document["annotations"].members()).map(|(key, value)| {
@@ -132,7 +162,9 @@ impl Project {
             let is_bare = !text.is_empty() && text.chars().all(|c| c.is_ascii_alphanumeric() || "+,-./_".contains(c));
             format!("LABEL {key}={}\n", if is_bare { text } else { json!(text).to_string().replace('$', "\\$") })
         });
-        let copies = "COPY bundle/manifests /manifests/\nCOPY bundle/metadata /metadata/\n";
+        let scorecard = self.workspace.exists(&format!("bundle/{SCORECARD}/config.yaml")).then_some(SCORECARD);
+        let folders = ["manifests", "metadata"].into_iter().chain(scorecard);
+        let copies = folders.map(|folder| format!("COPY bundle/{folder} /{folder}/\n")).collect::<Vec<_>>().concat();
         self.workspace
             .generate("bundle.Dockerfile", format!("FROM scratch\n\n{}\n{copies}", labels.collect::<String>()))
     }

@@ -43,6 +43,10 @@ impl Project {
                 .iter()
                 .chain(&remarks)
                 .for_each(|remark| self.workspace.warn(format!("{}: {remark}", api.kind)));
+            if !api.namespaced && api.watch["targetNamespace"].is_blank() {
+                let advice = "the operator installs nothing until its watch has a targetNamespace";
+                self.workspace.warn(format!("{} is cluster-scoped, so {advice}", api.kind));
+            }
             // Several versions of a kind share the CRD of the first.
             if kinds[..position].iter().all(|earlier| earlier.api.crd_name() != api.crd_name()) {
                 self.write_definition(api)?;
@@ -109,8 +113,8 @@ impl Project {
             kustomize::set_namespace(&mut objects, namespace);
         }
         let container = manager::container_mut(manager::deployment_mut(&mut objects)?);
-        let recorded = self.bundle_settings().filter(|_| container["image"] == manager::UNSET_IMAGE);
-        if let Some(image) = image.or(recorded.map(|bundle| bundle.image.as_str())) {
+        let recorded = self.bundle_settings().map(|bundle| bundle.image.as_str()).filter(|image| !image.is_empty());
+        if let Some(image) = image.or(recorded.filter(|_| container["image"] == manager::UNSET_IMAGE)) {
             container["image"] = image.into();
         }
         if container["image"] == manager::UNSET_IMAGE {

@@ -13,6 +13,8 @@ use crate::{Error, Result, bundle, names};
 
 const CHARTS: &str = "helm-charts";
 const ROLES: &str = "roles";
+/// Every cluster has it, wherever the operator is installed.
+const TARGET_NAMESPACE: &str = "default";
 
 pub struct ChartSource<'a> {
     /// A folder or an archive.
@@ -35,12 +37,19 @@ pub struct NewApi<'a> {
     pub kind: Option<&'a str>,
     pub plural: Option<&'a str>,
     pub namespaced: bool,
+    /// Where the releases of a cluster-scoped kind go.
+    pub target_namespace: Option<&'a str>,
     pub source: NewSource<'a>,
 }
 
 impl Project {
     pub fn create_api(&mut self, new: NewApi) -> Result<()> {
         new.kind.map(names::check_kind).transpose()?;
+        new.target_namespace.map(|name| names::check_label("target namespace", name)).transpose()?;
+        if new.namespaced && new.target_namespace.is_some() {
+            let reason = "a namespaced resource's release goes into the resource's own namespace";
+            return Err(Error::Refused(format!("--target-namespace needs --namespaced=false: {reason}")));
+        }
         let (source, tree) = match &new.source {
             NewSource::Chart(chart) => read_chart(chart.path)?,
             NewSource::Role(path) => read_role(path)?,
@@ -63,7 +72,10 @@ impl Project {
             self.descriptor.settings_mut().charts.insert(path.clone(), origin);
         }
 
-        let watch = json!({"group": group, "version": new.version, "kind": kind, key: path});
+        let mut watch = json!({"group": group, "version": new.version, "kind": kind, key: path});
+        if !new.namespaced {
+            watch["targetNamespace"] = new.target_namespace.unwrap_or(TARGET_NAMESPACE).into();
+        }
         let version = new.version.to_owned();
         let api = Api { group, version, kind, plural, namespaced: new.namespaced, watch, path, source };
         let apis = self.with_api(api, new.group)?;

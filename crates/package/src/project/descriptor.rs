@@ -63,6 +63,9 @@ pub struct Settings {
     pub charts: std::collections::BTreeMap<String, Origin>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub bundle: Option<BundleSettings>,
+    /// The namespace that `generate catalog` was last told.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub catalog_namespace: String,
     #[serde(flatten)]
     other: Object,
 }
@@ -81,6 +84,7 @@ pub struct Origin {
 #[serde(default, rename_all = "camelCase")]
 pub struct BundleSettings {
     pub version: String,
+    #[serde(skip_serializing_if = "String::is_empty")]
     pub image: String,
     pub channels: Vec<String>,
     #[serde(skip_serializing_if = "String::is_empty")]

@@ -38,6 +38,7 @@ pub fn check(objects: &[Field], criteria: Criteria) {
                 object.name()
             ));
         }
+        check_name(&object.field("metadata.name"), object.kind());
         check_metadata(&object.key("metadata"));
         check_removed(&object.key("apiVersion"), object["apiVersion"].text(), object.kind(), criteria);
         check_kind(object);
@@ -48,6 +49,22 @@ pub fn check_removed(place: &Field, api_version: &str, kind: &str, criteria: Cri
     let Some(minor) = kinds::removed_in(api_version, kind) else { return };
     let message = format!("{kind} of {api_version} was removed in Kubernetes 1.{minor}");
     if criteria.kubernetes.is_some_and(|target| target < minor) { place.warn(message) } else { place.error(message) }
+}
+
+fn check_name(name: &Field, kind: &str) {
+    match kind {
+        // Their own checks are stricter.
+        "ClusterServiceVersion" | "CustomResourceDefinition" => {}
+        "ClusterRole" | "ClusterRoleBinding" | "PodDisruptionBudget" | "Role" | "RoleBinding" => name.expect(
+            |text| !text.contains(['/', '%']) && text != "." && text != "..",
+            "fit for a part of a URL's path: no '/' or '%', and not \".\" or \"..\"",
+        ),
+        "Service" => name.expect(
+            |text| names::is_dns_label(text) && text.starts_with(char::is_alphabetic),
+            "a Service's name: at most 63 lower-case letters, digits and '-', with a letter first",
+        ),
+        _ => name.expect(names::is_object_name, "a name of at most 253 lower-case letters, digits, '-' and '.'"),
+    }
 }
 
 fn check_metadata(metadata: &Field) {
