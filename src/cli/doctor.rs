@@ -130,12 +130,11 @@ async fn live_resources(
     findings: &mut Findings,
 ) -> Vec<Value> {
     let Ok(kind) = catalog.find(&api.api_version(), &api.kind) else {
-        findings.missing_kinds.insert(format!(
-            "the CRD {} does not serve {} in {}",
-            api.crd_name(),
-            api.kind,
-            api.version
-        ));
+        let fault = match catalog.preferred(&api.group, &api.kind) {
+            Some(other) => format!("serves {} in {}, but not in {}", api.kind, other.version, api.version),
+            None => "is not installed".to_owned(),
+        };
+        findings.missing_kinds.insert(format!("the CRD {} {fault}", api.crd_name()));
         return Vec::new();
     };
     (api.plural, api.namespaced) = (kind.plural.clone(), kind.namespaced);

@@ -19,6 +19,7 @@ mod steer;
 mod template;
 mod version;
 
+use std::ffi::OsString;
 use std::io::{self, Write};
 use std::process::ExitCode;
 
@@ -80,7 +81,7 @@ enum Command {
 
 /// Runs the command named by the process's arguments.
 pub fn main() -> ExitCode {
-    let result = match Cli::parse().command {
+    let result = match Cli::parse_from(command_first(std::env::args_os().collect())).command {
         Command::Init(args) => project::init::run(*args),
         Command::Create(command) => project::create::run(command),
         Command::Update(command) => project::update::run(command),
@@ -101,6 +102,20 @@ pub fn main() -> ExitCode {
         Command::Version(args) => version::run(args),
     };
     result.unwrap_or_else(|error| report(&error, ExitCode::FAILURE))
+}
+
+/// kubectl takes the flags that choose a cluster and namespace before the command too.
+fn command_first(mut args: Vec<OsString>) -> Vec<OsString> {
+    const FLAGS: [&str; 4] = ["-n", "--namespace", "--context", "--kubeconfig"];
+    let is_flag = |word: &&str| FLAGS.iter().any(|flag| word.starts_with(flag));
+    let mut command = 1;
+    while let Some(word) = args.get(command).and_then(|word| word.to_str()).filter(is_flag) {
+        command += if FLAGS.contains(&word) { 2 } else { 1 };
+    }
+    if let Some(words) = args.get_mut(1..=command) {
+        words.rotate_right(1);
+    }
+    args
 }
 
 fn report(error: &anyhow::Error, failure: ExitCode) -> ExitCode {

@@ -11,12 +11,14 @@ use serde_json::Value;
 
 use super::template::on_render_thread;
 use crate::annotations::Annotations;
+use crate::cluster::kind::split_api_version;
 use crate::cluster::object::Fields;
 use crate::render::values::Values;
 use crate::render::{Recipe, Task};
 use crate::watches::{self, Watch};
 
 const DEFAULT_WATCHES: &str = "./watches.yaml";
+const RESOURCE_KEYS: [&str; 5] = ["apiVersion", "kind", "metadata", "spec", "status"];
 
 #[derive(clap::Args)]
 pub struct WatchFlags {
@@ -100,8 +102,20 @@ pub fn read(path: &Path) -> anyhow::Result<Vec<Value>> {
                 field[1..].replace('/', ".")
             );
         }
+        for key in unknown_keys(resource) {
+            let about = format!("{} {}", resource.text("/kind"), resource.name());
+            warn(&format!("{name}: {about} has the unknown key {key:?}; values belong under \"spec\""));
+        }
     }
     Ok(resources)
+}
+
+/// None for Kubernetes' own kinds, which may lie beside the resources and have other keys.
+fn unknown_keys(resource: &Value) -> impl Iterator<Item = &String> {
+    let (group, _) = split_api_version(resource.text("/apiVersion"));
+    let is_custom = group.contains('.') && !group.ends_with(".k8s.io");
+    let keys = resource.as_object().filter(|_| is_custom).into_iter().flat_map(|fields| fields.keys());
+    keys.filter(|key| !RESOURCE_KEYS.contains(&key.as_str()))
 }
 
 /// What an install of the resource renders with no cluster, and what a role's `debug` tasks say. `namespace` is for

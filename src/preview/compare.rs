@@ -51,9 +51,10 @@ pub struct Difference {
 pub struct Manifests(Vec<(ObjectId, Value)>);
 
 impl Manifests {
-    /// Adds a record's objects and hooks.
+    /// Adds a record's objects and hooks, but not those that only `helm test` runs.
     pub fn add(&mut self, record: &Record, namespace: &str) -> Result<(), Error> {
-        let hooks = record.hooks.iter().map(|hook| (hook.path.as_str(), &hook.manifest));
+        let hooks = record.hooks.iter().filter(|hook| hook.events.iter().any(|event| event != "test"));
+        let hooks = hooks.map(|hook| (hook.path.as_str(), &hook.manifest));
         for (path, text) in [("the manifest", &record.manifest)].into_iter().chain(hooks) {
             for manifest::Entry { body, .. } in manifest::parse(path, text)? {
                 let either = |own: &str, other: &str| if own.is_empty() { other } else { own }.to_owned();

@@ -87,6 +87,42 @@ fn two_charts_differ_with_or_without_a_resource_and_a_watch() {
 }
 
 #[test]
+fn a_hook_that_only_helm_test_runs_is_left_out() {
+    let project = project();
+    for (name, events) in [("tested", "test"), ("old", "test-success"), ("both", "test,post-install")] {
+        let metadata = format!("{{name: {name}, annotations: {{helm.sh/hook: '{events}'}}}}");
+        project
+            .write(&format!("v2/templates/{name}.yaml"), format!("apiVersion: v1\nkind: Pod\nmetadata: {metadata}\n"));
+    }
+    let secret =
+        "{apiVersion: v1, kind: Secret, metadata: {name: t, annotations: {helm.sh/hook: test}}, stringData: {a: blue}}";
+    project.write("v2/templates/secret.yaml", secret);
+    let text = differs(project.run(&["diff", "--to-chart", "v2", "-f", "old.yaml"]));
+    assert_contains(&text, "+  colour: REDACTED-");
+    assert_eq!(text.lines().filter(|line| line.starts_with("Add Pod")).collect::<Vec<_>>(), ["Add Pod both"]);
+}
+
+#[test]
+fn a_misspelt_key_of_a_resource_is_warned_of() {
+    let project = project();
+    project.write("typo.yaml", resource("{colour: green}\nstatus: {}").replace("spec:", "spce:"));
+    let warning = "Warning: typo.yaml: App demo has the unknown key \"spce\"; values belong under \"spec\"\n";
+    assert_eq!(project.run(&["template", "--cr", "typo.yaml"]).stderr, warning);
+    assert_eq!(project.run(&["diff", "--from", "old.yaml", "-f", "typo.yaml"]).stderr, warning);
+}
+
+#[test]
+fn the_flags_of_kubectl_may_come_before_the_command() {
+    let project = project();
+    for flags in [&["-n", "shop"][..], &["-nshop"], &["--context", "status", "--namespace=shop"]] {
+        project.write("v1/templates/all.yaml", "place: {{ .Release.Namespace }}\n");
+        assert_contains(&project.run(&[flags, &["template", "--cr", "old.yaml"]].concat()).success(), "place: shop\n");
+    }
+    assert_contains(&project.run(&["--kubeconfig", "absent", "status", "app/demo"]).failure(), "kubeconfig");
+    assert_eq!(project.run(&["-n"]).status, Some(2));
+}
+
+#[test]
 fn two_resources_of_a_role_differ() {
     let [watches, sample, role] = ["watches.yaml", "config/sample.yaml", "roles/welcome"]
         .map(|path| repository("examples/welcome").join(path).display().to_string());

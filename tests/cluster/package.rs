@@ -171,6 +171,7 @@ fn the_doctor_lists_all_that_is_missing_and_its_answer_can_be_applied() {
     {
         assert!(report.stdout.contains(part), "{part:?} is not in {report:?}");
     }
+    assert!(report.stdout.contains(" is not installed\n"), "{report:?}");
     shop.apply(&report.stdout);
     t.kubectl(&["apply", "-k", "config/crd"]).ok();
     shop.wait_healthy(&here);

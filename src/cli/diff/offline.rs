@@ -15,6 +15,7 @@ use crate::cli::template::on_render_thread;
 use crate::cluster::object::Fields;
 use crate::preview::compare::Manifests;
 use crate::redact::Redactor;
+use crate::release::manifest;
 use crate::release::record::Record;
 use crate::render::{Recipe, Task};
 use crate::watches::{Source, Watch};
@@ -82,6 +83,10 @@ fn render(args: &Args, resources: &[Value], source: Option<&Path>, redactor: &Re
         let (_, rendered, _) =
             render_offline(&recipe, resource, namespace, &cluster, |it| Task { stable: true, ..it })?;
         let home = Some(resource.namespace()).filter(|own| !own.is_empty()).unwrap_or(namespace);
+        // A test hook is not compared, but what its Secrets hold may stand in other objects.
+        for hook in &rendered.hooks {
+            manifest::learn_secrets(&manifest::parse(&hook.path, &hook.manifest)?, redactor);
+        }
         manifests.add(&Record::new(recipe.stored.clone(), Map::new(), rendered), home)?;
     }
     Ok(manifests)
