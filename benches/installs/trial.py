@@ -77,7 +77,8 @@ class Bench:
 
         with self.operator(case) as process:
             self.wait("install fails", process, lambda: self.has_condition("Deployed"))
-            # A definition among the objects becomes ready a moment later, which the status then says.
+            # A definition among the objects becomes ready a little later, which the status then says.
+            self.wait("install fails", process, self.has_established_all)
             made |= created(audit.take_until_quiet(0.5, longest=10))
             ours = snapshot(self.admin, made)
         audit.take()
@@ -119,6 +120,9 @@ class Bench:
     def has_condition(self, kind: str) -> bool:
         conditions = (fetch(self.admin, self.resource()) or {}).get("status", {}).get("conditions", [])
         return any(each["type"] == kind and each["status"] == "True" for each in conditions)
+
+    def has_established_all(self) -> bool:
+        return "it is not established" not in str(fetch(self.admin, self.resource()))
 
     def has_reconciled(self) -> bool:
         address = re.search(r"127\.0\.0\.1:\d+", self.log.read_text())
