@@ -30,7 +30,7 @@ pub struct Session<'a> {
     pub slot: &'a Slot,
     permit: Permit<'a>,
     uid: String,
-    /// The resource that is being reconciled, with this session's own writes.
+    /// The resource that is being reconciled, with what this reconcile has written to it.
     stamp: Cell<Stamp>,
     pub followed: RefCell<HashMap<ObjectId, Rc<Subscription>>>,
 }
