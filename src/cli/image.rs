@@ -36,7 +36,7 @@ pub struct Args {
     /// Write an OCI layout for each image below this folder [default without --push: dist/images]
     #[arg(short, long, value_name = "DIR")]
     output: Option<PathBuf>,
-    /// The name of the operator's or the base image [default: the bundle's operator image]
+    /// The name of the operator's or the base image [default: the operator's in bundle/, dist/install.yaml or config/]
     #[arg(long, value_name = "IMAGE")]
     image: Option<String>,
     /// The name of the bundle's image [default: the catalog's, else REPOSITORY-bundle:vVERSION]

@@ -11,7 +11,6 @@ use tokio::sync::Mutex;
 use super::api::{Api, ApiError};
 use super::kind::{Kind, group_path, join_api_version, split_api_version};
 use super::object::Fields;
-use super::removed;
 
 /// Servers before 1.27 ignore the first two types and answer with the group names alone.
 const AGGREGATED: &str = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList,\
@@ -53,7 +52,9 @@ impl Catalog {
         if self.unavailable.contains(api_version) {
             return Err(KindError::Unavailable(api_version.to_owned()));
         }
-        let hint = removed::explain(api_version, kind).unwrap_or_else(|| match self.preferred(group, kind) {
+        let removal = package::removed_api(api_version, kind)
+            .map(|(minor, replacement)| format!("Kubernetes 1.{minor} removed it, and {replacement} replaces it"));
+        let hint = removal.unwrap_or_else(|| match self.preferred(group, kind) {
             Some(other) => format!("it serves {}", other.api_version()),
             None => "is its CustomResourceDefinition installed?".to_owned(),
         });

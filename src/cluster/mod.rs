@@ -12,7 +12,6 @@ pub mod object;
 pub mod ownership;
 pub mod patch;
 pub mod readiness;
-mod removed;
 pub mod seen;
 pub mod wait;
 pub mod watch;

@@ -143,7 +143,9 @@ fn source(entry: &Entry) -> Result<Source, Error> {
 
 fn name(entry: &Entry, key: &str) -> Result<Option<String>, Error> {
     match entry.text(key)? {
-        Some(name) if !selector::is_dns_name(&name) => Err(entry.refuse(&[key], format!("{name:?} is no valid name"))),
+        Some(name) if !package::is_object_name(&name) => {
+            Err(entry.refuse(&[key], format!("{name:?} is no valid name")))
+        }
         name => Ok(name),
     }
 }

@@ -38,7 +38,7 @@ pub(super) fn read(entry: &Entry) -> Result<Selector, Error> {
 
 fn requirement(Expression { key, operator, values }: Expression) -> Result<LabelSelectorRequirement, String> {
     let (prefix, name) = key.split_once('/').map_or((None, key.as_str()), |(prefix, name)| (Some(prefix), name));
-    if name.is_empty() || !is_label_value(name) || !prefix.is_none_or(is_dns_name) {
+    if name.is_empty() || !is_label_value(name) || !prefix.is_none_or(package::is_object_name) {
         return Err(format!("{key:?} is no valid label key"));
     }
     let checked = |value: Value| {
@@ -51,10 +51,4 @@ fn requirement(Expression { key, operator, values }: Expression) -> Result<Label
         }
         _ => Err(format!("{key}: expected In or NotIn with values, or Exists or DoesNotExist without")),
     }
-}
-
-pub(super) fn is_dns_name(name: &str) -> bool {
-    let is_allowed = |byte: u8| byte.is_ascii_lowercase() || byte.is_ascii_digit() || byte == b'-';
-    let is_part = |part: &str| !part.is_empty() && part.trim_matches('-') == part && part.bytes().all(is_allowed);
-    name.len() <= 253 && name.split('.').all(is_part)
 }

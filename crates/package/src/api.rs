@@ -9,15 +9,18 @@ use chart::{Chart, Cluster, KubeVersion, Offline, Request};
 use role::Role;
 use serde_json::{Value, json};
 
+use crate::files::Tree;
 use crate::json::{Json, Object};
 use crate::scan::Lookup;
-use crate::{Error, Result, names};
+use crate::{Error, Result, digest, examples, names, rbac};
 
 /// The namespace that trial renders are made for. No chart names it, so any other is one that the chart chose.
 pub const NAMESPACE: &str = "namespace-of-the-release";
+const OTHER_RELEASE: &str = "another-release";
 
 pub enum Source {
-    Chart(Box<Chart>),
+    /// With its [example values files](crate::examples).
+    Chart(Box<Chart>, Tree),
     Role(Box<Role>),
 }
 
@@ -25,7 +28,8 @@ impl Source {
     pub fn chart(path: &Path) -> Result<Self> {
         let chart = Chart::load(path).map_err(|error| Error::Refused(error.to_string()))?;
         chart.check_installable().map_err(|error| Error::Refused(error.to_string()))?;
-        Ok(Self::Chart(chart.into()))
+        let examples = examples::read(path, &chart)?;
+        Ok(Self::Chart(chart.into(), examples))
     }
 
     pub fn role(path: &Path) -> Result<Self> {
@@ -34,19 +38,21 @@ impl Source {
 
     /// Loads a chart if this is one, and otherwise a role.
     pub fn load_like(&self, path: &Path) -> Result<Self> {
-        if matches!(self, Self::Chart(_)) { Self::chart(path) } else { Self::role(path) }
+        if matches!(self, Self::Chart(..)) { Self::chart(path) } else { Self::role(path) }
     }
 
     pub fn digest(&self) -> String {
         match self {
-            Self::Chart(chart) => chart.digest(),
+            Self::Chart(chart, examples) => examples.iter().fold(chart.digest(), |all, (name, content)| {
+                digest([all.as_bytes(), name.as_bytes(), b"\0", content].concat())
+            }),
             Self::Role(role) => role.digest(),
         }
     }
 
     pub fn name(&self) -> &str {
         match self {
-            Self::Chart(chart) => &chart.metadata().name,
+            Self::Chart(chart, _) => &chart.metadata().name,
             Self::Role(role) => role.name(),
         }
     }
@@ -82,9 +88,20 @@ pub struct Render {
     /// Hooks included, and lists taken apart.
     pub objects: Vec<Value>,
     pub lookups: BTreeSet<Lookup>,
+    /// The groups, resources and URLs in its roles that would differ for another release.
+    pub named_after_release: BTreeSet<String>,
 }
 
 impl Render {
+    /// The groups, resources and URLs that its roles name.
+    fn rule_targets(&self) -> impl Iterator<Item = &str> {
+        let rules = self.objects.iter().filter(|object| object.group() == rbac::GROUP);
+        let rules = rules.flat_map(|role| role["rules"].items());
+        rules.flat_map(|rule| {
+            ["apiGroups", "resources", "nonResourceURLs"].into_iter().flat_map(|key| rule[key].texts())
+        })
+    }
+
     /// The objects that a release runs, which leaves out those of `helm test`.
     pub fn installed(&self) -> impl Iterator<Item = &Value> {
         self.objects
@@ -168,7 +185,7 @@ impl Api {
     /// Chart.yaml. A role has none.
     pub(crate) fn descriptor(&self) -> Value {
         match &self.source {
-            Source::Chart(chart) => crate::charts::descriptor(chart),
+            Source::Chart(chart, _) => crate::charts::descriptor(chart),
             Source::Role(_) => Value::Null,
         }
     }
@@ -194,6 +211,18 @@ impl Api {
         spec: &Value,
         platform: Platform,
     ) -> std::result::Result<Render, String> {
+        let mut render = self.render_once(release, spec, platform)?;
+        // `pods/log` holds the name of a release called `log` too, so only a second render can tell.
+        let mut suspects: BTreeSet<&str> = render.rule_targets().filter(|text| text.contains(release)).collect();
+        if !suspects.is_empty() {
+            let other = self.render_once(OTHER_RELEASE, spec, platform);
+            suspects.retain(|text| other.as_ref().is_ok_and(|other| other.rule_targets().all(|kept| kept != *text)));
+        }
+        render.named_after_release = suspects.into_iter().map(String::from).collect();
+        Ok(render)
+    }
+
+    fn render_once(&self, release: &str, spec: &Value, platform: Platform) -> std::result::Result<Render, String> {
         let cluster = Rc::new(Pretended { platform, offline: Offline::default(), lookups: RefCell::default() });
         let request = Request {
             name: release,
@@ -204,7 +233,7 @@ impl Api {
             cluster: cluster.clone(),
         };
         let (rendered, mut objects) = match &self.source {
-            Source::Chart(chart) => {
+            Source::Chart(chart, _) => {
                 (chart.render(&self.values(spec), &request).map_err(|error| error.to_string())?, Vec::new())
             }
             Source::Role(role) => {
@@ -228,7 +257,7 @@ impl Api {
             }
         }
         objects.retain(|object| !object.kind().is_empty());
-        Ok(Render { release: release.to_owned(), objects, lookups: cluster.lookups.take() })
+        Ok(Render { release: release.to_owned(), objects, lookups: cluster.lookups.take(), ..Render::default() })
     }
 }
 

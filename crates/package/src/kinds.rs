@@ -68,40 +68,6 @@ const ADD_ONS: &[(&str, &str, &str)] = &[
     ("snapshot.storage.k8s.io", "VolumeSnapshot", "VolumeSnapshotClass VolumeSnapshotContent"),
 ];
 
-/// The minor version of Kubernetes 1.x that stopped serving an API, with its kinds; none stands for all.
-const REMOVED: &[(u64, &str, &str)] = &[
-    (16, "apps/v1beta1", ""),
-    (16, "apps/v1beta2", ""),
-    (16, "extensions/v1beta1", "DaemonSet Deployment NetworkPolicy PodSecurityPolicy ReplicaSet"),
-    (22, "admissionregistration.k8s.io/v1beta1", "MutatingWebhookConfiguration ValidatingWebhookConfiguration"),
-    (22, "apiextensions.k8s.io/v1beta1", ""),
-    (22, "apiregistration.k8s.io/v1beta1", ""),
-    (22, "certificates.k8s.io/v1beta1", "CertificateSigningRequest"),
-    (22, "coordination.k8s.io/v1beta1", "Lease"),
-    (22, "extensions/v1beta1", "Ingress"),
-    (22, "networking.k8s.io/v1beta1", "Ingress IngressClass"),
-    (22, "rbac.authorization.k8s.io/v1beta1", ""),
-    (22, "scheduling.k8s.io/v1beta1", ""),
-    (22, "storage.k8s.io/v1beta1", "CSIDriver CSINode StorageClass VolumeAttachment"),
-    (25, "autoscaling/v2beta1", ""),
-    (25, "batch/v1beta1", ""),
-    (25, "discovery.k8s.io/v1beta1", ""),
-    (25, "events.k8s.io/v1beta1", ""),
-    (25, "node.k8s.io/v1beta1", ""),
-    (25, "policy/v1beta1", ""),
-    (26, "autoscaling/v2beta2", ""),
-    (26, "flowcontrol.apiserver.k8s.io/v1beta1", ""),
-    (27, "storage.k8s.io/v1beta1", "CSIStorageCapacity"),
-    (29, "flowcontrol.apiserver.k8s.io/v1beta2", ""),
-    (32, "flowcontrol.apiserver.k8s.io/v1beta3", ""),
-];
-
-/// The minor version of Kubernetes 1.x from which this API is gone.
-pub fn removed_in(api_version: &str, kind: &str) -> Option<u64> {
-    let applies = |kinds: &str| kinds.is_empty() || names_kind(kinds, kind);
-    REMOVED.iter().find(|(_, api, kinds)| *api == api_version && applies(kinds)).map(|(minor, ..)| *minor)
-}
-
 fn names_kind(kinds: &str, kind: &str) -> bool {
     kinds.split_whitespace().any(|known| known == kind)
 }

@@ -26,6 +26,8 @@ pub struct Survey {
     pub renders: Vec<Render>,
     /// How many of the renders are of samples as they are.
     pub rendered_samples: usize,
+    /// The render of each of the chart's example values files, by its name. They count only for the operator's rights.
+    pub examples: Vec<(String, Render)>,
     /// The CRDs in the crds/ folders of the chart and the subcharts that the first sample enables.
     pub crds: Vec<Value>,
     /// The same for all subcharts.
@@ -37,7 +39,7 @@ impl Survey {
     /// `samples` may be of any kind.
     pub fn new(api: &Api, samples: &[Value]) -> Result<Self> {
         let scan = match &api.source {
-            Source::Chart(chart) => Scan::of_chart(chart, &Value::Object(api.values(&Value::Null))),
+            Source::Chart(chart, _) => Scan::of_chart(chart, &Value::Object(api.values(&Value::Null))),
             Source::Role(role) => {
                 let tree: Tree = role.files().map(|(name, content)| (name.to_owned(), content.to_vec())).collect();
                 let mut variables = Value::Object(role.defaults());
@@ -60,8 +62,18 @@ impl Survey {
             format!("could not derive rights for {} ({shown})", gap.describe())
         });
         let remarks = remarks.chain(unsettable_defaults(api)).collect();
-        let mut survey =
-            Self { scan, samples, new_sample, renders: Vec::new(), rendered_samples: 0, crds, all_crds, remarks };
+        let examples = render_examples(api, &samples[0]);
+        let mut survey = Self {
+            scan,
+            samples,
+            new_sample,
+            examples,
+            renders: Vec::new(),
+            rendered_samples: 0,
+            crds,
+            all_crds,
+            remarks,
+        };
         survey.render(api);
         Ok(survey)
     }
@@ -75,7 +87,7 @@ impl Survey {
         }
         self.rendered_samples = self.renders.len();
         let mut features = Vec::new();
-        if let Source::Chart(chart) = &api.source {
+        if let Source::Chart(chart, _) = &api.source {
             charts::tree(chart, &Value::Null)
                 .iter()
                 .for_each(|member| switches(&member.values, &member.path, &mut features));
@@ -106,6 +118,20 @@ impl Survey {
     }
 }
 
+/// Those that do not render are left out: the chart's tests may expect just that.
+fn render_examples(api: &Api, sample: &Value) -> Vec<(String, Render)> {
+    let Source::Chart(_, examples) = &api.source else { return Vec::new() };
+    let render = |text: &[u8]| {
+        let values = goyaml::to_json(text).ok().filter(|values| values.is_object() && !values.is_blank())?;
+        // The sample has the values that the chart requires.
+        let mut completed = sample["spec"].clone();
+        completed.overlay(&values);
+        let alone = api.render(sample.name(), &values, Platform::Kubernetes);
+        alone.or_else(|_| api.render(sample.name(), &completed, Platform::Everything)).ok()
+    };
+    examples.iter().filter_map(|(name, text)| Some((name.clone(), render(text)?))).collect()
+}
+
 /// A remark on the defaults of a role that its CRD offers, but that a spec cannot set.
 fn unsettable_defaults(api: &Api) -> Option<String> {
     let Source::Role(role) = &api.source else { return None };
@@ -129,7 +155,7 @@ fn switches(values: &Value, path: &[String], found: &mut Vec<Vec<String>>) {
 }
 
 fn chart_crds(api: &Api, spec: &Value) -> Result<(Vec<Value>, Vec<Value>)> {
-    let Source::Chart(chart) = &api.source else { return Ok(Default::default()) };
+    let Source::Chart(chart, _) = &api.source else { return Ok(Default::default()) };
     let parse = |name: &str, text: &[u8]| {
         let documents =
             goyaml::documents_to_json(text).map_err(|error| Error::content(&Path::new(&api.path).join(name), error))?;

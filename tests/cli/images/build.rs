@@ -175,3 +175,15 @@ fn a_build_that_cannot_be_right_writes_nothing() {
     operator(&unnamed, "init --domain example.com --project-name app").success();
     assert_contains(&operator(&unnamed, BUILD).failure(), "the operator image has no name");
 }
+
+#[test]
+fn without_a_bundle_the_image_has_the_name_that_the_manifests_or_config_give_it() {
+    let scratch = Scratch::new();
+    operator(&scratch, "init --domain example.com --project-name app --kind App").success();
+    assert_contains(&operator(&scratch, BUILD).failure(), "has no name");
+    let manager = "config/manager/manager.yaml";
+    scratch.write(manager, scratch.read(manager).replace("controller:latest", "example.com/app:v1"));
+    assert_contains(&operator(&scratch, BUILD).success(), "example.com/app:v1@sha256:");
+    operator(&scratch, "generate manifests --image example.com/app:v2").success();
+    assert_contains(&operator(&scratch, BUILD).success(), "example.com/app:v2@sha256:");
+}

@@ -1,4 +1,4 @@
-//! `create api` with a chart that Helm has published.
+//! `create api` and `update chart` with a chart that Helm has published.
 
 use std::io::{BufRead, BufReader, Write};
 use std::net::TcpListener;
@@ -28,6 +28,23 @@ fn fetched(scratch: &Scratch, flags: &str) -> String {
     fs::create_dir_all(scratch.path(".config")).unwrap();
     std::os::unix::fs::symlink(scratch.path(".config"), project.path(".config")).unwrap();
     operator(&project, &format!("create api --helm-chart {flags}")).success();
+    version(&project)
+}
+
+/// Takes an old version into the project, and updates it without naming the chart again.
+fn assert_updates(project: &Scratch, flags: &str) {
+    operator(project, &format!("create api --helm-chart-version 1.2.0 --helm-chart {flags}")).success();
+    operator(project, "update chart --helm-chart-version ^1").success();
+    assert_eq!(version(project), "1.10.0+build.1");
+    assert_contains(&operator(project, "update chart --helm-chart-version 9.x").failure(), "no version matches");
+    operator(project, "update chart").success();
+    assert_eq!(version(project), "2.0.0");
+    assert!(!project.read("PROJECT").contains("secret"));
+    operator(project, "generate bundle --image example.com/app:v1").success();
+    operator(project, "bundle validate bundle").success();
+}
+
+fn version(project: &Scratch) -> String {
     let chart = goyaml::to_json(project.read("helm-charts/app/Chart.yaml").as_bytes()).unwrap();
     chart["version"].as_str().unwrap().to_owned()
 }
@@ -53,6 +70,7 @@ fn a_registry_gives_the_version_that_helm_would_pull() {
     );
     let error = operator(&scratch, &format!("create api --helm-chart {chart} --helm-chart-version 4.x")).failure();
     assert_contains(&error, "no version matches \"4.x\"; the newest are 3.0.0-rc.1, 2.0.0");
+    assert_updates(&scratch, &chart);
 }
 
 #[test]
@@ -75,4 +93,5 @@ fn a_repository_is_known_by_the_name_that_helm_gave_it() {
     at_home(&scratch, "helm", &format!("repo add mine http://{address} --username me --password secret")).success();
     assert_eq!(fetched(&scratch, "mine/app"), "2.0.0");
     assert_eq!(fetched(&scratch, "mine/app --helm-chart-version ~1.2"), "1.2.0");
+    assert_updates(&scratch, "mine/app");
 }

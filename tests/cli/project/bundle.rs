@@ -95,6 +95,37 @@ fn an_extra_account_and_its_rules_go_to_olm() {
 }
 
 #[test]
+fn the_example_is_named_so_that_the_chart_uses_the_account_of_olm() {
+    let account = "apiVersion: v1\nkind: ServiceAccount\nmetadata: {name: {{ .Release.Name }}-app-worker}\n";
+    let optional = "{{ if .Values.rbac.create }}\napiVersion: rbac.authorization.k8s.io/v1\nkind: Role\n\
+                    metadata: {name: a}\nrules: [{apiGroups: [''], resources: [pods], verbs: [get]}]\n---\n\
+                    apiVersion: rbac.authorization.k8s.io/v1\nkind: RoleBinding\nmetadata: {name: a}\n\
+                    roleRef: {kind: Role, name: a}\n\
+                    subjects: [{kind: ServiceAccount, name: {{ .Release.Name }}-app-worker}]\n{{ end }}";
+    let values = ("values.yaml", "rbac: {create: false}");
+    let (project, _) = project_of(&[("templates/account.yaml", account), ("templates/rbac.yaml", optional), values]);
+    let run = project.line(&format!("{BUNDLE} --extra-service-accounts main-app-worker"));
+    assert_contains(&run.stderr, "serves only a resource named \"main\"");
+    let csv = project.yaml(CSV);
+    let examples = parse(csv["metadata"]["annotations"]["alm-examples"].as_str().unwrap()).remove(0);
+    assert_eq!(examples[0]["metadata"]["name"], "main");
+    assert_eq!(verbs(rules_of(&csv, "permissions", "main-app-worker"), "pods"), "get");
+}
+
+#[test]
+fn a_bundle_of_operator_sdk_keeps_its_version_and_what_it_replaces() {
+    let project = shop();
+    let spec = json!({"version": "2.1.0", "replaces": "shop-operator.v2.0.0"});
+    let metadata = json!({"annotations": {"olm.skipRange": "<2.1.0"}});
+    let present = json!({"kind": "ClusterServiceVersion", "metadata": metadata, "spec": spec});
+    project.write(CSV, present.to_string());
+    project.line("generate bundle").success();
+    let csv = project.yaml(CSV);
+    assert_eq!([&csv["spec"]["version"], &csv["spec"]["replaces"]], ["2.1.0", "shop-operator.v2.0.0"]);
+    assert_eq!(csv["metadata"]["annotations"]["olm.skipRange"], "<2.1.0");
+}
+
+#[test]
 fn a_fixed_user_is_warned_of_until_an_scc_is_granted() {
     let project = shop();
     let warnings = project.line(BUNDLE).stderr;

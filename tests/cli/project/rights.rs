@@ -105,6 +105,62 @@ fn the_values_of_a_sample_add_rights() {
     assert_eq!(verbs(&project.yaml(ROLE)["rules"], "jobs.batch"), MANAGE);
 }
 
+const EXTRA: (&str, &str) = ("templates/extra.yaml", "{{ range .Values.extra }}\n---\n{{ tpl . $ }}\n{{ end }}");
+
+#[test]
+fn the_example_values_of_a_chart_add_rights_even_where_helm_ignores_them() {
+    let role = "extra:\n- |\n  apiVersion: rbac.authorization.k8s.io/v1\n  kind: ClusterRole\n  metadata: {name: a}\n  \
+                rules: [{apiGroups: [extensions], resources: [ingresses], verbs: [get]}]\n";
+    let object = |kind| format!("extra: ['{{apiVersion: v1, kind: {kind}, metadata: {{name: a}}}}']");
+    let (project, run) = project_of(&[
+        EXTRA,
+        (".helmignore", "ci/\nsecret-values.yaml\n"),
+        ("ci/role-values.yaml", role),
+        ("ci/broken-values.yaml", "extra: ['{{ fail 1 }}']"),
+        ("ci/no-values.yaml", "{"),
+        ("values-production.yaml", &object("Service")),
+        ("secret-values.yaml", &object("Pod")),
+    ]);
+    assert_contains(&run.stderr, "ci/role-values.yaml add cluster-wide rights on clusterroles.rbac");
+    let roles = parse(&project.read(ROLE));
+    assert_eq!(verbs(&roles[1]["rules"], "ingresses.extensions"), "get");
+    assert_eq!([verbs(&roles[0]["rules"], "services"), verbs(&roles[0]["rules"], "pods")], [MANAGE, ""]);
+    assert!(!project.path("helm-charts/app/secret-values.yaml").exists());
+
+    project.line("generate config").success();
+    assert_eq!(parse(&project.read(ROLE)), roles);
+    project.write("app/ci/role-values.yaml", "");
+    project.line("update chart --helm-chart app").success();
+    project.line("generate config").success();
+    assert_eq!(parse(&project.read(ROLE)).len(), 1);
+}
+
+#[test]
+fn a_rule_named_after_the_release_is_widened_only_where_the_name_stands() {
+    let role = "apiVersion: rbac.authorization.k8s.io/v1\nkind: ClusterRole\nmetadata: {name: a}\nrules:\n\
+                - {apiGroups: [''], resources: ['services/{{ .Release.Name }}-metrics', pods], verbs: [get]}\n\
+                - {apiGroups: [apps], resources: ['{{ .Release.Name }}/scale'], verbs: [update]}\n\
+                - {apiGroups: ['{{ .Release.Namespace }}.example.com'], resources: [tasks], verbs: [list]}\n\
+                - {nonResourceURLs: ['/stats/{{ .Release.Name }}/all'], verbs: [get]}\n";
+    let (project, run) = project_of(&[("templates/role.yaml", role)]);
+    assert_contains(&run.stderr, "\"services/shop-sample-metrics\", which is named after the release");
+    let rules = &parse(&project.read(ROLE))[1]["rules"];
+    for (resource, expected) in [("*", "get"), ("pods", "get"), ("*/scale.apps", "update"), ("tasks.*", "list")] {
+        assert_eq!(verbs(rules, resource), expected, "{resource}");
+    }
+    assert_eq!(items(rules).last().unwrap()["nonResourceURLs"][0], "/stats/*");
+    assert_eq!(rules.to_string().matches('*').count(), 4);
+    assert!(!rules.to_string().contains("shop-sample"), "{rules}");
+}
+
+#[test]
+fn a_sample_that_is_named_like_a_subresource_widens_nothing() {
+    let project = shop();
+    project.edit("config/samples/apps_v1alpha1_shop.yaml", "name: shop-sample", "name: log");
+    project.line("generate config").success();
+    assert!(!project.read(ROLE).contains('*'));
+}
+
 #[test]
 fn a_namespace_scoped_operator_gets_only_roles() {
     let project = Scratch::new();

@@ -4,11 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Value, json};
 
-use crate::api::Platform;
+use crate::api::{Api, Platform};
 use crate::handover::binds;
 use crate::json::{Json, pod_spec};
 use crate::project::{BundleSettings, Surveyed};
 use crate::rbac::{self, Permission, Provided, Rights, Rules};
+use crate::survey::Survey;
 use crate::{Error, Result, handed_over, kinds, manager, pod_security};
 
 #[derive(Default)]
@@ -16,6 +17,8 @@ pub struct Accounts {
     rights: BTreeMap<String, Rights>,
     /// Those that a chart would make, and that the operator is to leave to OLM.
     pub external: Vec<String>,
+    /// By a kind's CRD, the name that its resource needs for the chart to use one of those.
+    pub resource_names: BTreeMap<String, String>,
     pub warnings: Vec<String>,
 }
 
@@ -68,10 +71,7 @@ impl Accounts {
         let mut rights = Rights::default();
         let (mut is_made, mut is_used, mut known) = (false, false, BTreeSet::new());
         for Surveyed { api, survey } in kinds {
-            // The usual names of an account are the release's, and that with the chart's after it.
-            let sample = &survey.samples[0];
-            let release = account.strip_suffix(&format!("-{}", api.source.name())).unwrap_or(&account);
-            let renamed = api.render(release, &sample["spec"], Platform::Kubernetes).unwrap_or_default();
+            let renamed = renamed_for(&account, api, survey)?;
             known.extend(
                 survey
                     .renders
@@ -80,10 +80,11 @@ impl Accounts {
                     .filter(|object| object.kind() == "ServiceAccount")
                     .map(|object| object.name().to_owned()),
             );
-            let renders = survey.renders.iter().chain([&renamed]);
+            let renders = survey.renders.iter().chain(renamed.iter().flat_map(|survey| &survey.renders));
             if let Some(render) = renders.clone().find(|render| has_account(&render.objects, &account))
                 && !survey.scan.has_account(&account)
             {
+                self.resource_names.entry(api.crd_name()).or_insert(render.release.clone());
                 self.warnings.push(format!(
                     "{}: the name {account:?} may follow the resource's; OLM's account then serves only a resource named {:?}",
                     api.kind, render.release,
@@ -128,6 +129,16 @@ impl Accounts {
         rights.cluster.extend(moved);
     }
 
+    /// Renames the kind's first example, unless one has the name that its account needs.
+    pub fn name_example(&self, api: &Api, examples: &mut [Value]) {
+        if let Some(name) = self.resource_names.get(&api.crd_name())
+            && !examples.iter().any(|example| api.is_instance(example) && example.name() == name)
+            && let Some(first) = examples.iter_mut().find(|example| api.is_instance(example))
+        {
+            *first.at(&["metadata", "name"]) = json!(name);
+        }
+    }
+
     /// `permissions` and `clusterPermissions`. An account without rights is listed too, so that OLM creates it.
     pub fn permissions(&self) -> [Vec<Value>; 2] {
         let entry = |account: &str, rules: &Rules| json!({"serviceAccountName": account, "rules": rules.to_json()});
@@ -140,6 +151,34 @@ impl Accounts {
         }
         [namespaced, cluster]
     }
+}
+
+/// If no sample makes the account: surveys of the first under the names that might, up to the one that does.
+fn renamed_for(account: &str, api: &Api, survey: &Survey) -> Result<Vec<Survey>> {
+    let makes = |survey: &Survey| survey.renders.iter().any(|render| has_account(&render.objects, account));
+    if survey.scan.has_account(account) || makes(survey) {
+        return Ok(Vec::new());
+    }
+    let mut sample = survey.samples[0].clone();
+    // The usual name is the release's with the chart's after it; the sample's accounts show the other patterns.
+    let made = survey.renders.iter().flat_map(|render| &render.objects);
+    let patterns = made.filter(|object| object.kind() == "ServiceAccount");
+    let patterns = patterns.filter_map(|object| object.name().split_once(sample.name()));
+    let matches = patterns.filter_map(|(start, end)| account.strip_prefix(start)?.strip_suffix(end));
+    let chart = format!("-{}", api.source.name());
+    let names = matches.chain([account]).flat_map(|name| [name.strip_suffix(&chart), Some(name)]).flatten();
+    let mut names: Vec<String> = names.filter(|name| !name.is_empty()).map(String::from).collect();
+    names.sort_by(|a, b| (a.len(), a).cmp(&(b.len(), b)));
+    names.dedup();
+    let mut surveys = Vec::new();
+    for name in names {
+        *sample.at(&["metadata", "name"]) = name.into();
+        surveys.push(Survey::new(api, std::slice::from_ref(&sample))?);
+        if surveys.last().is_some_and(makes) {
+            break;
+        }
+    }
+    Ok(surveys)
 }
 
 fn has_account(objects: &[Value], name: &str) -> bool {

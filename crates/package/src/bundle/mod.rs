@@ -17,7 +17,7 @@ pub use settings::BundleOptions;
 use self::accounts::Accounts;
 use crate::json::Json;
 use crate::project::{BundleSettings, Prefer, Project, Surveyed};
-use crate::{Error, Result, crd, kinds, kustomize, manager};
+use crate::{Error, Result, crd, files, kinds, kustomize, manager};
 
 const MANIFESTS: &str = "bundle/manifests/";
 const ANNOTATIONS: &str = "bundle/metadata/annotations.yaml";
@@ -66,7 +66,8 @@ impl Project {
         let defines = |crd: &Value, object: &Value| {
             crd["spec"]["group"] == object.group() && crd["spec"]["names"].kind() == object.kind()
         };
-        let samples = take(&|object| crds.iter().any(|crd| defines(crd, object)));
+        let mut samples = take(&|object| crds.iter().any(|crd| defines(crd, object)));
+        kinds.iter().for_each(|kind| accounts.name_example(&kind.api, &mut samples));
 
         let (package, settings) = (&self.name().to_owned(), &settings);
         let parts = csv::Parts {
@@ -82,7 +83,7 @@ impl Project {
         self.write_metadata(settings)
     }
 
-    /// What the last run was told; before the first, the channels of a bundle that another tool wrote.
+    /// What the last run was told; before the first, the version, upgrade graph and channels of a bundle that another tool wrote.
     fn last_settings(&self) -> Result<BundleSettings> {
         if let Some(settings) = self.bundle_settings() {
             return Ok(settings.clone());
@@ -93,7 +94,18 @@ impl Project {
         let mut settings = BundleSettings::default();
         settings.channels.extend(channels.map(String::from));
         settings.default_channel.push_str(annotation("channel.default"));
+        let csv = self.bundled_csv()?;
+        settings.version.push_str(csv["spec"]["version"].text());
+        settings.replaces.push_str(csv["spec"]["replaces"].text());
+        settings.skip_range.push_str(csv["metadata"]["annotations"]["olm.skipRange"].text());
         Ok(settings)
+    }
+
+    /// The ClusterServiceVersion in bundle/, whatever its file is called; null if there is none.
+    pub(crate) fn bundled_csv(&self) -> Result<Value> {
+        let manifests = files::documents_in(&self.workspace.root.join(MANIFESTS))?;
+        let mut objects = manifests.into_iter().map(|(_, object)| object);
+        Ok(objects.find(|object| object.kind() == "ClusterServiceVersion").unwrap_or_default())
     }
 
     /// The project's CRDs, and those in the charts' crds/ folders.

@@ -16,7 +16,7 @@ const MAX_SCHEMA_BYTES: usize = 240 << 10;
 
 pub fn definition(api: &Api) -> Value {
     let (fields, about) = match &api.source {
-        Source::Chart(chart) => (Field::of_chart(chart), "The values of the chart"),
+        Source::Chart(chart, _) => (Field::of_chart(chart), "The values of the chart"),
         Source::Role(role) => {
             let text = role.files().find(|(name, _)| name.starts_with("defaults/main."));
             (Field::of_values(&Value::Object(role.defaults()), text.unwrap_or_default().1), "The variables of the role")

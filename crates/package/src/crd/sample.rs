@@ -22,7 +22,7 @@ pub fn sample(api: &Api, required: &BTreeSet<Required>) -> (Value, String) {
     let name = api.kind.to_lowercase().chars().take(MAX_RELEASE_NAME - suffix.len()).collect::<String>() + suffix;
     let (mut spec, mut reasons) = (json!({}), Reasons::new());
     let defaults = match &api.source {
-        Source::Chart(chart) => {
+        Source::Chart(chart, _) => {
             let values = crate::charts::tree(chart, &Value::Object(api.values(&Value::Null))).swap_remove(0).values;
             fill_from_schema(&Field::of_chart(chart), &values, &mut Vec::new(), &mut spec, &mut reasons);
             format!("Any value of the chart {} can be set here", api.path)

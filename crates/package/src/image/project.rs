@@ -7,11 +7,11 @@ use serde_json::{Value, json};
 use super::base::HOME;
 use super::{Image, Layer};
 use crate::json::Json;
-use crate::{Error, Project, Result, files, manager, names};
+use crate::{Error, Project, Result, files, kustomize, manager, names};
 
 /// The names that the generated files give the images.
 pub struct Names {
-    /// `None` until `generate bundle` has been told one.
+    /// The bundle's, else that of the plain manifests, else that of config/.
     pub operator: Option<String>,
     pub bundle: Option<String>,
     pub catalog: Option<String>,
@@ -20,14 +20,11 @@ pub struct Names {
 impl Project {
     pub fn image_names(&self) -> Result<Names> {
         let documents = |path: &str| Ok::<_, Error>(self.workspace.documents(path)?.unwrap_or_default());
-        let manifests = files::documents_in(&self.workspace.root.join("bundle/manifests"))?;
-        let csv =
-            manifests.into_iter().map(|(_, object)| object).find(|object| object.kind() == "ClusterServiceVersion");
-        let csv = csv.unwrap_or_default();
+        let csv = self.bundled_csv()?;
 
         let recorded = self.bundle_settings().map(|settings| settings.image.as_str());
         let operator = csv["metadata"]["annotations"]["containerImage"].as_str().or(recorded);
-        let operator = operator.filter(|image| !["", manager::UNSET_IMAGE].contains(image));
+        let operator = operator.filter(|image| is_set(image));
         let beside = |suffix| Some(names::image_beside(operator?, suffix, csv["spec"]["version"].as_str()?));
 
         let blobs = documents(&format!("catalog/{}/catalog.yaml", self.name()))?;
@@ -35,8 +32,11 @@ impl Project {
         let objects = documents("dist/olm.yaml")?;
         let source = objects.iter().find(|object| object.kind() == "CatalogSource").map(|source| &source["spec"]);
         let image_of = |holder: Option<&Value>| holder?["image"].as_str().map(String::from);
+        // A config/ that does not build is no obstacle to an image that is named by a flag.
+        let configured = || kustomize::build(&self.workspace, "config/default").ok().and_then(manager_image);
+        let plain = manager_image(documents("dist/install.yaml")?);
         Ok(Names {
-            operator: operator.map(String::from),
+            operator: operator.map(String::from).or(plain).or_else(configured),
             bundle: image_of(bundle).or_else(|| beside("bundle")),
             catalog: image_of(source).or_else(|| beside("catalog")),
         })
@@ -100,4 +100,13 @@ impl Project {
         }
         Ok(layer)
     }
+}
+
+fn is_set(image: &str) -> bool {
+    !["", manager::UNSET_IMAGE].contains(&image)
+}
+
+fn manager_image(mut objects: Vec<Value>) -> Option<String> {
+    let image = manager::container_mut(manager::deployment_mut(&mut objects).ok()?)["image"].text();
+    is_set(image).then(|| image.to_owned())
 }

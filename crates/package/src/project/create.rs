@@ -64,7 +64,7 @@ impl Project {
         let plural = new.plural.map_or_else(|| names::plural(&kind), String::from);
         names::check_api(&group, new.version, &kind, &plural)?;
 
-        let (key, folder) = if matches!(source, Source::Chart(_)) { ("chart", CHARTS) } else { ("role", ROLES) };
+        let (key, folder) = if matches!(source, Source::Chart(..)) { ("chart", CHARTS) } else { ("role", ROLES) };
         let path = format!("{folder}/{}", source.name());
         self.add_source(&path, &source, tree)?;
         self.copy_into_image(folder)?;
@@ -201,6 +201,9 @@ fn read_chart(path: &Path) -> Result<(Source, Tree)> {
     let source = Source::chart(path)?;
     let mut tree: Tree =
         chart::read_files(path).map_err(|error| Error::Refused(error.to_string()))?.into_iter().collect();
+    if let Source::Chart(_, examples) = &source {
+        tree.extend(examples.clone());
+    }
     // Helm applies these rules to a folder but not to an archive.
     if tree.contains_key(".helmignore") && !unpacked(&tree).is_ok_and(|copy| copy.digest() == source.digest()) {
         tree.remove(".helmignore");

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde_json::Value;
 
 use super::{GROUP, Permission, Rights, Rules};
-use crate::api::{Api, NAMESPACE};
+use crate::api::{Api, NAMESPACE, Render};
 use crate::handed_over;
 use crate::handover::binds;
 use crate::json::{Json, group_of};
@@ -27,17 +27,16 @@ pub struct Provided {
 pub fn derive(api: &Api, survey: &Survey, provided: &Provided) -> (Rights, BTreeSet<String>) {
     let external = &provided.accounts;
     let mut kinds = Kinds::default();
-    kinds.learn(survey.all_crds.iter().chain(survey.renders.iter().flat_map(|render| &render.objects)));
+    let renders = survey.renders.iter().chain(survey.examples.iter().map(|(_, render)| render));
+    kinds.learn(survey.all_crds.iter().chain(renders.flat_map(|render| &render.objects)));
     let mut derivation = Derivation { api, kinds, rights: Rights::default(), remarks: BTreeSet::new() };
     derivation.own_needs();
     survey.all_crds.iter().for_each(|crd| derivation.chart_crd(crd.name(), provided));
 
     derivation.objects(&survey.scan.objects, external, None);
-    for render in &survey.renders {
-        // Names that follow the release's differ from resource to resource, so only the scan's fixed ones are spared.
-        let fixed: Vec<String> = external.iter().filter(|account| survey.scan.has_account(account)).cloned().collect();
-        derivation.objects(&render.objects, &fixed, Some(&render.release));
-    }
+    // Names that follow the release's differ from resource to resource, so only the scan's fixed ones are spared.
+    let fixed: Vec<String> = external.iter().filter(|account| survey.scan.has_account(account)).cloned().collect();
+    survey.renders.iter().for_each(|render| derivation.objects(&render.objects, &fixed, Some(render)));
     if !derivation.impersonates() {
         survey.lookups().for_each(|lookup| derivation.lookup(lookup));
         // What users mostly pass as `extraObjects`, and no more than the operator may do to Secrets anyway.
@@ -45,6 +44,7 @@ pub fn derive(api: &Api, survey: &Survey, provided: &Provided) -> (Rights, BTree
             derivation.rights.namespaced.allow("", "configmaps", MANAGE);
         }
     }
+    survey.examples.iter().for_each(|(file, render)| derivation.example(file, render, &fixed));
 
     let Derivation { mut rights, remarks, .. } = derivation;
     if !api.namespaced || api.watch["targetNamespace"].is_string() {
@@ -102,8 +102,25 @@ impl Derivation<'_> {
         }
     }
 
-    /// `release` is the name that a render was made for; the scan has none.
-    fn objects(&mut self, objects: &[Value], external: &[String], release: Option<&str>) {
+    /// Says what a values file of the chart adds, since no template shows the reason.
+    fn example(&mut self, file: &str, render: &Render, external: &[String]) {
+        let held = std::mem::take(&mut self.rights);
+        self.objects(&render.objects, external, Some(render));
+        if !self.impersonates() {
+            render.lookups.iter().for_each(|lookup| self.lookup(lookup));
+        }
+        let Rights { namespaced, cluster } = &self.rights;
+        let local = namespaced.beyond(&held.namespaced).beyond(&held.cluster);
+        for (added, reach) in [(local, "rights"), (cluster.beyond(&held.cluster), "cluster-wide rights")] {
+            let targets = Vec::from_iter(added.iter().map(Permission::target).collect::<BTreeSet<_>>()).join(", ");
+            let remark = format!("the chart's example values in {file} add {reach} on {targets}");
+            self.remarks.extend((!added.is_empty()).then_some(remark));
+        }
+        self.rights.add(held);
+    }
+
+    /// `render` is where the objects are from, unless they are the scan's.
+    fn objects(&mut self, objects: &[Value], external: &[String], render: Option<&Render>) {
         for (object, _) in objects.iter().zip(handed_over(objects, external)).filter(|(_, handed)| !handed) {
             let (plural, local) = self.place(object.group(), object.kind(), object["metadata"]["namespace"].text());
             if self.impersonates() {
@@ -115,9 +132,9 @@ impl Derivation<'_> {
                 self.rights.scope(local).allow("autoscaling", "horizontalpodautoscalers", &["list"]);
             }
             match (object.group(), object.kind()) {
-                (GROUP, "Role" | "ClusterRole") => self.role(object, local, release),
+                (GROUP, "Role" | "ClusterRole") => self.role(object, local, render),
                 (GROUP, "RoleBinding" | "ClusterRoleBinding") if !objects.iter().any(|role| binds(object, role)) => {
-                    self.foreign_binding(&object["roleRef"], local, release);
+                    self.foreign_binding(&object["roleRef"], local, render);
                 }
                 // OpenShift checks this on a Route that sets its host or a certificate.
                 ("route.openshift.io", "Route") => {
@@ -140,22 +157,27 @@ impl Derivation<'_> {
     }
 
     /// The API server lets nobody grant a right that they lack.
-    fn role(&mut self, role: &Value, local: bool, release: Option<&str>) {
-        for mut permission in Rules::from_json(&role["rules"]) {
-            if let Permission::Resource { resource, name, .. } = &mut permission {
-                // Only `*` would cover it for every release.
-                if resource.split_once('/').is_some_and(|(_, below)| varies(below, release)) {
-                    self.remarks.insert(format!("the rule for {resource:?} holds only for a resource of that name"));
-                }
-                if varies(name, release) {
-                    name.clear();
-                }
+    fn role(&mut self, role: &Value, local: bool, render: Option<&Render>) {
+        for permission in Rules::from_json(&role["rules"]) {
+            let mut wider = for_every_release(&permission, render);
+            if wider != permission {
+                let (granted, held) = (permission.target(), wider.target());
+                let reach = if local { "" } else { " cluster-wide" };
+                self.remarks.insert(format!(
+                    "a role grants {granted:?}, which is named after the release, so the operator gets that rule's \
+                     verbs on {held:?}{reach}; delete it from config/rbac/role.yaml if you never use that feature"
+                ));
             }
-            self.rights.scope(local).extend([permission]);
+            if let Permission::Resource { name, .. } = &mut wider
+                && varies(name, render)
+            {
+                name.clear();
+            }
+            self.rights.scope(local).extend([wider]);
         }
         if !role["aggregationRule"].is_blank() {
             // Its rules are unknown, and a create has no name that `escalate` could be limited to.
-            let name = if varies(role.name(), release) { "" } else { role.name() };
+            let name = if varies(role.name(), render) { "" } else { role.name() };
             self.rights.cluster.allow_named(GROUP, "clusterroles", name, &["bind"]);
             self.rights.cluster.allow(GROUP, "clusterroles", &["escalate"]);
             let remark = "an aggregated ClusterRole can only be made with `escalate`, which amounts to cluster-admin";
@@ -164,13 +186,13 @@ impl Derivation<'_> {
     }
 
     /// A role from outside the release has unknown rules, but `bind` on its name is enough.
-    fn foreign_binding(&mut self, role: &Value, local: bool, release: Option<&str>) {
+    fn foreign_binding(&mut self, role: &Value, local: bool, render: Option<&Render>) {
         let name = role["name"].text();
         let resource = if role.kind() == "Role" { "roles" } else { "clusterroles" };
         if name.is_empty() {
             return;
         }
-        if !varies(name, release) {
+        if !varies(name, render) {
             self.rights.scope(local).allow_named(GROUP, resource, name, &["bind"]);
             let is_all = name == "cluster-admin";
             self.remarks
@@ -194,6 +216,32 @@ impl Derivation<'_> {
 }
 
 /// Whether a name in a render came from the release's name or namespace.
-fn varies(name: &str, release: Option<&str>) -> bool {
-    name.contains(NAMESPACE) || release.is_some_and(|release| name.contains(release))
+fn varies(name: &str, render: Option<&Render>) -> bool {
+    name.contains(NAMESPACE) || render.is_some_and(|render| name.contains(&render.release))
+}
+
+/// The narrowest permission whose group, resource or URL covers this one's whatever the release is called. RBAC has no
+/// pattern for the subresources of one resource.
+fn for_every_release(permission: &Permission, render: Option<&Render>) -> Permission {
+    let follows =
+        |text: &str| text.contains(NAMESPACE) || render.is_some_and(|render| render.named_after_release.contains(text));
+    let mut wider = permission.clone();
+    match &mut wider {
+        Permission::Resource { group, resource, .. } => {
+            if follows(group) {
+                *group = "*".into();
+            }
+            if follows(resource) {
+                let fixed = resource.split_once('/').filter(|(_, below)| !varies(below, render));
+                *resource = fixed.map_or("*".into(), |(_, below)| format!("*/{below}"));
+            }
+        }
+        Permission::Url { path, .. } if follows(path) => {
+            let names = render.map(|render| render.release.as_str()).into_iter().chain([NAMESPACE]);
+            path.truncate(names.filter_map(|name| path.find(name)).min().unwrap_or_default());
+            path.push('*');
+        }
+        Permission::Url { .. } => {}
+    }
+    wider
 }

@@ -22,6 +22,17 @@ pub enum Permission {
     },
 }
 
+impl Permission {
+    /// `RESOURCE`, `RESOURCE.GROUP` or the URL.
+    pub(crate) fn target(&self) -> String {
+        match self {
+            Self::Resource { group, resource, .. } if group.is_empty() => resource.clone(),
+            Self::Resource { group, resource, .. } => format!("{resource}.{group}"),
+            Self::Url { path, .. } => path.clone(),
+        }
+    }
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Rules(BTreeSet<Permission>);
 
@@ -101,12 +112,16 @@ impl Rules {
         self.0.difference(&dropped).chain(after.0.difference(&before.0)).cloned().collect()
     }
 
-    /// The same rights, without the permissions that others among them imply.
+    /// The same rights, without the permissions that others on the same resource imply. A rule for `*` swallows no
+    /// other, so that a user can delete it and keep the rest.
     pub fn minimized(&self) -> Rules {
-        self.iter().filter(|permission| self.covering(permission).all(|other| other == *permission)).cloned().collect()
+        let is_implied =
+            |wanted: &Permission| self.covering(wanted).any(|held| held != wanted && held.target() == wanted.target());
+        self.iter().filter(|permission| !is_implied(permission)).cloned().collect()
     }
 
-    /// A role's `rules`, in a stable order. Resources of a group that have the same names and verbs share a rule.
+    /// A role's `rules`, in a stable order. Resources of a group that have the same names and verbs share a rule,
+    /// except `*`.
     pub fn to_json(&self) -> Value {
         let mut verbs_of = BTreeMap::<_, Vec<&str>>::new();
         let mut url_verbs = BTreeMap::<&str, Vec<&str>>::new();
@@ -125,9 +140,9 @@ impl Rules {
         }
         let mut resources_of = BTreeMap::<_, Vec<&str>>::new();
         for ((group, resource, verbs, _), names) in names_of {
-            resources_of.entry((group, names, verbs)).or_default().push(resource);
+            resources_of.entry((group, names, verbs, resource == "*")).or_default().push(resource);
         }
-        let resource_rules = resources_of.into_iter().map(|((group, names, verbs), resources)| {
+        let resource_rules = resources_of.into_iter().map(|((group, names, verbs, _), resources)| {
             let mut rule = json!({"apiGroups": [group], "resources": resources, "verbs": verbs});
             if !names.is_empty() {
                 rule["resourceNames"] = json!(names);

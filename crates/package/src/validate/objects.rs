@@ -46,8 +46,8 @@ pub fn check(objects: &[Field], criteria: Criteria) {
 }
 
 pub fn check_removed(place: &Field, api_version: &str, kind: &str, criteria: Criteria) {
-    let Some(minor) = kinds::removed_in(api_version, kind) else { return };
-    let message = format!("{kind} of {api_version} was removed in Kubernetes 1.{minor}");
+    let Some((minor, replacement)) = crate::removed_api(api_version, kind) else { return };
+    let message = format!("{kind} of {api_version} was removed in Kubernetes 1.{minor}, and {replacement} replaces it");
     if criteria.kubernetes.is_some_and(|target| target < minor) { place.warn(message) } else { place.error(message) }
 }
 
