@@ -18,6 +18,7 @@ from project import NAMESPACE, Failure, Json, Project, Server, documents, run
 # What was checked, and what is wrong with it, if anything.
 Result = tuple[str, str]
 REFUSED = "cases left out because Helm refuses them"
+SUITE = "--select-optional=suite=operatorframework"
 
 
 def read_cases(inputs: list[Path]) -> dict[Path, list[Path | None]]:
@@ -62,6 +63,13 @@ def check_case(project: Project, server: Server, values: Path | None) -> list[Re
     ]
 
 
+def try_other_crds(project: Project, server: Server) -> None:
+    """Those from the chart, unless the server has them already."""
+    for crd in project.manifests:
+        if crd["kind"] == "CustomResourceDefinition" and crd is not project.crd and not server.send("GET", server.path(crd)):
+            server.send("POST", f"{server.collection(crd)}?dryRun=All", crd)
+
+
 def check_chart(args: argparse.Namespace, server: Server, case: tuple[int, tuple[Path, list[Path | None]]]) -> list[Result]:
     number, (chart, values) = case
     results: list[Result] = []
@@ -77,7 +85,8 @@ def check_chart(args: argparse.Namespace, server: Server, case: tuple[int, tuple
     with tempfile.TemporaryDirectory() as folder:
         project = Project(args.product, Path(folder), chart, f"Probe{number}")
         if attempt("charts packaged", partial(project.generate)):
-            attempt("bundles valid", partial(project.command, "bundle", "validate", "./bundle"))
+            attempt("bundles valid", partial(project.command, "bundle", "validate", "./bundle", SUITE))
+            attempt("bundles whose other CRDs are accepted", partial(try_other_crds, project, server))
             if server.serves("operators.coreos.com", "ClusterServiceVersion"):
                 attempt("ClusterServiceVersions accepted", partial(server.create, project.csv, dry_run=True))
             if attempt("CRDs accepted", partial(server.define, project.crd)):

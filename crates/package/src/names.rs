@@ -47,9 +47,14 @@ pub fn is_email(text: &str) -> bool {
     text.split_once('@').is_some_and(|(user, host)| is_part(user) && is_part(host))
 }
 
+/// OperatorHub's parser knows no fragments, so it refuses a `#` that follows the host at once.
 pub fn is_web_address(text: &str) -> bool {
-    let rest = text.strip_prefix("https://").or_else(|| text.strip_prefix("http://"));
-    rest.is_some_and(|rest| !rest.is_empty() && !rest.contains(|c: char| c.is_whitespace() || "<>{}".contains(c)))
+    static ADDRESS: LazyLock<Regex> = LazyLock::new(|| {
+        let host = r"([\w.~:-]+@)?([\w.-]+|\[[0-9a-fA-F:]+\])(:[0-9]*)?";
+        let rest = r"[/?]([^\s[:cntrl:]<>{}%]|%[0-9a-fA-F]{2})*";
+        Regex::new(&format!("^https?://{host}({rest})?$")).expect("valid")
+    });
+    ADDRESS.is_match(text)
 }
 
 /// Whether `text` is a range as OLM reads `skipRange`, such as `>=1.0.0 <2.0.0 || 3.1.x`.
@@ -91,6 +96,13 @@ pub fn check_kind(kind: &str) -> Result<()> {
     if is_kind && kind.len() + "List".len() <= MAX_LABEL { Ok(()) } else { Err(Error::argument("kind", kind, rule)) }
 }
 
+/// The annotation that a CRD in a [reserved group](is_reserved_group) needs.
+pub const API_APPROVAL: &str = "api-approved.kubernetes.io";
+
+pub fn is_reserved_group(group: &str) -> bool {
+    [".k8s.io", ".kubernetes.io"].iter().any(|domain| format!(".{group}").ends_with(domain))
+}
+
 /// Refuses the names that the API server refuses in a CRD.
 pub fn check_api(group: &str, version: &str, kind: &str, plural: &str) -> Result<()> {
     check_subdomain("group", group)?;
@@ -101,9 +113,7 @@ pub fn check_api(group: &str, version: &str, kind: &str, plural: &str) -> Result
             return Err(Error::argument(what, name, "start with a letter"));
         }
     }
-    let is_reserved =
-        ["k8s.io", "kubernetes.io"].iter().any(|domain| format!(".{group}").ends_with(&format!(".{domain}")));
-    if is_reserved || !group.contains('.') {
+    if is_reserved_group(group) || !group.contains('.') {
         return Err(Error::argument("group", group, "it needs a dot, and must lie outside k8s.io and kubernetes.io"));
     }
     check_subdomain("name of the CRD", &format!("{plural}.{group}"))
@@ -160,6 +170,16 @@ mod tests {
         assert_eq!(split_image("localhost:5000/op:v1@sha256:0a"), ("localhost:5000/op", ":v1@sha256:0a"));
         assert!(is_image("localhost:5000/team/op:v1.0.0") && is_image("redis"));
         assert!(!is_image("example.com/Op:v1") && !is_image("op:") && !is_image("op:v1\nRUN x"));
+    }
+
+    #[test]
+    fn web_addresses() {
+        for address in ["https://example.com", "http://me@[::1]:8080/a%20b?c=d", "https://example.com/#top"] {
+            assert!(is_web_address(address), "{address}");
+        }
+        for address in ["example.com", "https://", "https://a.com#top", "https://a.com:me/repo", "https://a.com/5%"] {
+            assert!(!is_web_address(address), "{address}");
+        }
     }
 
     #[test]

@@ -1,3 +1,5 @@
+use base64::prelude::{BASE64_STANDARD, Engine};
+use rand::{Rng, SeedableRng, rngs::StdRng};
 use serde_json::json;
 
 use super::*;
@@ -72,6 +74,31 @@ fn a_crd_that_serves_nothing_stays_with_the_operator() {
     let csv = project.yaml(CSV);
     let rules = rules_of(&csv, "clusterPermissions", OPERATOR);
     assert_eq!(verbs(rules, "customresourcedefinitions.apiextensions.k8s.io"), "create");
+}
+
+#[test]
+fn an_old_crd_in_a_group_of_kubernetes_becomes_valid() {
+    let crd = "apiVersion: apiextensions.k8s.io/v1beta1\nkind: CustomResourceDefinition\nmetadata: {name: zones.dns.k8s.io}\n\
+               spec: {group: dns.k8s.io, version: v1, names: {kind: Zone, plural: zones}}\n";
+    let (project, _) = project_of(&[("crds/zone.yaml", crd)]);
+    assert_contains(&project.line(BUNDLE).stderr, "zones.dns.k8s.io is v1beta1");
+    project.line("bundle validate ./bundle").success();
+}
+
+#[test]
+fn a_crd_too_large_for_olm_loses_only_its_descriptions() {
+    let mut noise = vec![0; 900 << 10];
+    StdRng::seed_from_u64(1).fill_bytes(&mut noise);
+    let schema = |field| json!({"type": "object", "description": "Kept", "properties": {"description": field}});
+    let project = shop();
+    let mut crd = project.yaml("helm-charts/shop/crds/order.yaml");
+    let at = "/spec/versions/0/schema/openAPIV3Schema";
+    *crd.pointer_mut(at).unwrap() = schema(json!({"type": "string", "description": BASE64_STANDARD.encode(noise)}));
+    project.write("helm-charts/shop/crds/order.yaml", crd.to_string());
+    assert_contains(&project.line(BUNDLE).stderr, "describes no fields of orderbook.retail.example.com\n");
+    project.line("bundle validate ./bundle").success();
+    let bundled = project.yaml("bundle/manifests/retail.example.com_orderbook.yaml");
+    assert_eq!(bundled.pointer(at), Some(&schema(json!({"type": "string"}))));
 }
 
 #[test]

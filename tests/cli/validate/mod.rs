@@ -161,13 +161,14 @@ fn missing_and_unreadable_parts_are_named() {
 }
 
 #[test]
-fn the_size_that_counts_is_the_gzipped_one() {
+fn the_size_that_counts_is_the_gzipped_one_in_base64() {
     let config_map = |bytes: &[u8]| {
         let content = BASE64_STANDARD.encode(bytes);
         with(EXTRA, &format!("{{apiVersion: v1, kind: ConfigMap, metadata: {{name: a}}, data: {{a: {content}}}}}"))
     };
     let mut bytes = vec![0; 1 << 20];
     config_map(&bytes).run(VALIDATE).success();
-    StdRng::seed_from_u64(1).fill_bytes(&mut bytes);
+    // Gzipped, these take about 800 KiB. It is base64 that makes them too many.
+    StdRng::seed_from_u64(1).fill_bytes(&mut bytes[..800 << 10]);
     finds(&config_map(&bytes), "error: the files take");
 }

@@ -5,6 +5,7 @@ mod base;
 mod catalog;
 mod csv;
 mod settings;
+pub mod size;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -125,6 +126,10 @@ impl Project {
             crd.remove("status");
             crd["metadata"].remove("creationTimestamp");
             crds.push(crd);
+        }
+        let shortened = size::fit(&mut crds).join(", ");
+        if !shortened.is_empty() {
+            self.workspace.warn(format!("to fit into OLM's 1 MiB, the bundle describes no fields of {shortened}"));
         }
         crds
     }

@@ -91,11 +91,11 @@ fn check(settings: &BundleSettings, package: &str) -> Result<()> {
         names::check_subdomain("name to replace", replaces)?;
         let older =
             replaces.split_once('.').and_then(|(_, rest)| semver::Version::parse(rest.trim_start_matches('v')).ok());
-        if older.is_none_or(|older| older >= parsed) {
+        if replaces.len() > names::MAX_LABEL || older.is_none_or(|older| older >= parsed) {
             return Err(Error::argument(
                 "name to replace",
                 replaces,
-                format!("expected NAME.vVERSION, older than {version}"),
+                format!("expected NAME.vVERSION of at most 63 characters, older than {version}"),
             ));
         }
     }

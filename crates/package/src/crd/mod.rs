@@ -10,6 +10,7 @@ use serde_json::{Value, json};
 
 use crate::api::{Api, Source};
 use crate::json::Json;
+use crate::names;
 
 /// `kubectl apply` keeps a copy of the CRD in an annotation, and annotations end at 256 KiB.
 const MAX_SCHEMA_BYTES: usize = 240 << 10;
@@ -105,10 +106,14 @@ pub fn from_v1beta1(crd: &Value) -> Value {
         }
         new
     });
+    let mut metadata = crd["metadata"].clone();
+    if names::is_reserved_group(old["group"].text()) && metadata["annotations"][names::API_APPROVAL].is_null() {
+        *metadata.at(&["annotations", names::API_APPROVAL]) = "unapproved, converted from v1beta1".into();
+    }
     json!({
         "apiVersion": "apiextensions.k8s.io/v1",
         "kind": crd["kind"],
-        "metadata": crd["metadata"],
+        "metadata": metadata,
         "spec": {
             "group": old["group"],
             "names": old["names"],

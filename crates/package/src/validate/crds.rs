@@ -32,8 +32,7 @@ pub fn check(crd: &Field) {
     if spec["preserveUnknownFields"] == true {
         spec.key("preserveUnknownFields").error("use x-kubernetes-preserve-unknown-fields in the schema instead");
     }
-    let is_reserved = [".k8s.io", ".kubernetes.io"].iter().any(|domain| format!(".{group}").ends_with(domain));
-    if is_reserved && crd["metadata"]["annotations"]["api-approved.kubernetes.io"].is_null() {
+    if names::is_reserved_group(group) && crd["metadata"]["annotations"][names::API_APPROVAL].is_null() {
         spec.key("group").error("this group needs the annotation api-approved.kubernetes.io");
     }
     let versions = spec.list("versions");

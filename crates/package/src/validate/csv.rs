@@ -58,7 +58,7 @@ fn check_versions(csv: &Field) {
     }
 
     for older in csv.list("spec.skips").into_iter().chain([csv.field("spec.replaces")]) {
-        older.expect(names::is_dns_subdomain, "the name of a ClusterServiceVersion");
+        older.expect(is_name, "the name of a ClusterServiceVersion");
         older.expect(|text| text != name.text(), "another bundle's name");
     }
     let range = csv.field("metadata.annotations").key("olm.skipRange");
@@ -88,7 +88,7 @@ fn check_examples(csv: &Field) {
         if kind.is_empty() || api_version.is_empty() {
             field.error("an example has no apiVersion or no kind");
         } else if !crds.iter().chain(&services).any(|api| is_example(example, api)) {
-            field.warn(format!("the example {kind} of {api_version} is not of an owned API"));
+            field.error(format!("the example {kind} of {api_version} is not of an owned API"));
         }
     }
     for api in crds.iter().chain(&services).filter(|api| !examples.iter().any(|example| is_example(example, api))) {

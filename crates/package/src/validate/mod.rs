@@ -12,18 +12,14 @@ mod webhooks;
 
 use std::cell::RefCell;
 use std::fmt;
-use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use flate2::{Compression, write::GzEncoder};
 use serde::Serialize;
 
 use self::field::{Field, Manifest};
+use crate::bundle::size::{MAX_SIZE, SAFE_SIZE, stored_size};
 use crate::json::Json;
 use crate::{Error, Result, files, kinds};
-
-/// OLM unpacks a bundle into one ConfigMap, each file gzipped.
-const MAX_GZIPPED_SIZE: usize = 1 << 20;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Criteria {
@@ -121,17 +117,13 @@ fn load(folder: &Path, findings: &Findings) -> Result<Option<Vec<Manifest>>> {
 
 fn check_size(folder: &Path, files: &[Manifest], findings: &Findings) {
     // Compressing is the slowest step, and text does not grow by it.
-    if files.iter().map(|file| file.text.len()).sum::<usize>() < MAX_GZIPPED_SIZE / 2 {
+    if files.iter().map(|file| file.text.len()).sum::<usize>() < MAX_SIZE / 2 {
         return;
     }
-    let gzipped_size = |file: &Manifest| {
-        let mut encoder = GzEncoder::new(Vec::new(), Compression::default());
-        encoder.write_all(&file.text).and_then(|()| encoder.finish()).map_or(0, |gzipped| gzipped.len())
-    };
-    let size: usize = files.iter().map(gzipped_size).sum();
-    if size > MAX_GZIPPED_SIZE / 100 * 85 {
-        let severity = if size > MAX_GZIPPED_SIZE { Severity::Error } else { Severity::Warning };
-        let message = format!("the files take {size} bytes gzipped, and OLM has room for {MAX_GZIPPED_SIZE}");
+    let size: usize = files.iter().map(|file| stored_size(&file.text)).sum();
+    if size > SAFE_SIZE {
+        let severity = if size > MAX_SIZE { Severity::Error } else { Severity::Warning };
+        let message = format!("the files take {size} bytes gzipped and in base64, and OLM has room for {MAX_SIZE}");
         findings.add(severity, folder, None, message);
     }
 }

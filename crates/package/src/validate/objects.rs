@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::field::Field;
 use super::{Criteria, shape};
 use crate::json::Json;
-use crate::{kinds, names};
+use crate::names;
 
 /// The kinds that OLM installs from a bundle, by group.
 const ACCEPTED: &[(&str, &[&str])] = &[
