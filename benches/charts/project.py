@@ -1,6 +1,7 @@
 """A generated project, and the API server that judges it."""
 
 import json
+import re
 import ssl
 import subprocess
 import time
@@ -23,11 +24,12 @@ class Failure(Exception):
 
 
 class Loader(yaml.CSafeLoader):
-    """Leaves dates, `=` and scalars with unknown tags as text, as Kubernetes does."""
+    """Leaves dates, `=` and scalars with unknown tags as text, and takes `1e-05` for a number, as Kubernetes does."""
 
 
 for tag in ("timestamp", "value"):
     Loader.add_constructor(f"tag:yaml.org,2002:{tag}", Loader.construct_yaml_str)
+Loader.add_implicit_resolver("tag:yaml.org,2002:float", re.compile(r"[-+]?[0-9]+[eE][-+]?[0-9]+$"), list("+-0123456789"))
 Loader.add_multi_constructor("", lambda loader, _, node: loader.construct_scalar(node))
 
 

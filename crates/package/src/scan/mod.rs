@@ -117,7 +117,8 @@ impl Scan {
         scan
     }
 
-    /// `named` are the kinds that the role's own parser found.
+    /// Sketches give rules and namespaces, but only of whole documents. `named` are the kinds that the role's own
+    /// parser found, in variables, loops and lookups too.
     pub fn of_role(files: &Tree, defaults: &Value, named: &BTreeSet<KindUse>) -> Self {
         let mut scan = Self::default();
         let mut found = Vec::new();
