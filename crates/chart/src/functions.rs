@@ -75,8 +75,12 @@ fn tpl(context: &mut Context, text: Str, dot: Value) -> Result<Str> {
         return Ok(without_no_value(text));
     }
     context.budget().reserve(text.len().saturating_mul(PARSED_SIZE_FACTOR))?;
-    context.budget().step(text.len())?;
+    let actions = memmem::find_iter(&text, b"{{").count();
+    context.budget().step(32 + text.len() / 4 + 4 * actions + goyaml::cost::long_number_steps(&text))?;
+    let memory_before = context.budget().memory_used();
     let template = Template::parse("tpl", text, host(context)?.functions)?;
+    // The work on tokens shows in the size of the tree.
+    context.budget().step(context.budget().memory_used().saturating_sub(memory_before) / 12)?;
     context.render(&template, dot).map(without_no_value)
 }
 
@@ -88,7 +92,7 @@ fn required(message: Str, value: Value) -> Result<Value> {
 }
 
 fn lookup(context: &mut Context, api_version: Str, kind: Str, namespace: Str, name: Str) -> Result<Value> {
-    context.budget().step(LOOKUP_STEPS)?;
+    context.budget().step(LOOKUP_STEPS + api_version.len() + kind.len() + namespace.len() + name.len())?;
     let cluster = &host(context)?.cluster;
     let found = cluster.lookup(&api_version.to_text(), &kind.to_text(), &namespace.to_text(), &name.to_text())?;
     Ok(found.map_or_else(|| Map::new().into(), |object| Value::from_json(&object, Numbers::Int64)))

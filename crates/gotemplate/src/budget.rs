@@ -20,11 +20,13 @@ pub struct Limits {
     pub memory: usize,
     /// Bytes that one template may write, and all files of a render together.
     pub output: usize,
+    /// Work on keys, certificates and password hashes, in hundredths of what making a 2048-bit RSA key takes.
+    pub slow_work: usize,
 }
 
 impl Default for Limits {
     fn default() -> Limits {
-        Limits { steps: 20_000_000, nesting: 4_000, memory: 128 * MIB, output: 32 * MIB }
+        Limits { steps: 20_000_000, nesting: 4_000, memory: 128 * MIB, output: 32 * MIB, slow_work: 35_000 }
     }
 }
 
@@ -37,6 +39,7 @@ pub struct Budget {
     steps: Cell<u64>,
     depth: Cell<usize>,
     allocated: Cell<usize>,
+    slow_work: Cell<usize>,
     /// The thread's totals when the budget began.
     baseline: (u64, u64),
     exceeded: Cell<Option<Resource>>,
@@ -48,6 +51,7 @@ enum Resource {
     Nesting,
     Memory,
     Output,
+    SlowWork,
 }
 
 /// One level of recursion, given back when dropped.
@@ -74,12 +78,13 @@ impl Budget {
             steps: Cell::new(0),
             depth: Cell::new(0),
             allocated: Cell::new(0),
+            slow_work: Cell::new(0),
             baseline: memory::totals(),
             exceeded: Cell::new(None),
         }
     }
 
-    /// Charges for work; a step stands for some tens of nanoseconds.
+    /// Charges for work; a step stands for at most about 75 nanoseconds.
     #[inline]
     pub fn step(&self, count: usize) -> Result<()> {
         self.steps.set(self.steps.get().saturating_add(count as u64));
@@ -90,6 +95,12 @@ impl Budget {
     #[inline]
     pub fn scan(&self, bytes: usize) -> Result<()> {
         self.step(bytes / BYTES_PER_STEP as usize)
+    }
+
+    /// Charges for work that is slow by design, in the unit of [`Limits::slow_work`].
+    pub fn slow_work(&self, amount: usize) -> Result<()> {
+        self.slow_work.set(self.slow_work.get().saturating_add(amount));
+        if self.slow_work.get() > self.limits.slow_work { Err(self.exceed(Resource::SlowWork)) } else { Ok(()) }
     }
 
     /// Checks that this many more bytes would fit, without charging for them. Call it before making something large,
@@ -171,7 +182,7 @@ impl Budget {
     fn exceed(&self, resource: Resource) -> Error {
         let first = self.exceeded.get().unwrap_or(resource);
         self.exceeded.set(Some(first));
-        let Limits { steps, nesting, memory, output } = self.limits;
+        let Limits { steps, nesting, memory, output, slow_work } = self.limits;
         Error::limit(match first {
             Resource::Steps => format!("rendering exceeds the limit of {steps} steps"),
             Resource::Nesting => format!(
@@ -179,6 +190,10 @@ impl Budget {
             ),
             Resource::Memory => format!("rendering exceeds the memory limit of {} MiB", memory / MIB),
             Resource::Output => format!("output exceeds the limit of {} MiB", output / MIB),
+            Resource::SlowWork => format!(
+                "keys, certificates and password hashes exceed the limit: the work of {} RSA keys of 2048 bits",
+                slow_work / 100
+            ),
         })
     }
 }

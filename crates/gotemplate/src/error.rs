@@ -8,7 +8,7 @@ use crate::Str;
 /// A longer trace loses its middle.
 const MAX_TRACE: usize = 32;
 /// A longer message loses its end.
-const MAX_MESSAGE: usize = 64 << 10;
+pub(crate) const MAX_MESSAGE: usize = 64 << 10;
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 

@@ -235,12 +235,36 @@ callable!(A B C D);
 callable!(A B C D E);
 callable!(A B C D E F);
 
+/// The steps charged before a call. A function adds to them itself for lists, maps and whatever else it cannot foresee.
+#[derive(Clone, Copy)]
+pub struct Cost {
+    pub call: usize,
+    /// For each argument that is a string.
+    pub text: fn(&[u8]) -> usize,
+}
+
+impl Cost {
+    /// That of a function that allocates once or twice, and at most copies or compares its strings.
+    pub const PLAIN: Cost = Cost::of_call(4);
+
+    /// That of a function that takes longer to start, but no longer for each byte.
+    pub const fn of_call(call: usize) -> Cost {
+        Cost { call, text: |text| text.len() / 64 }
+    }
+
+    #[inline]
+    pub(crate) fn steps(&self, arguments: &[Value]) -> usize {
+        self.call + arguments.iter().filter_map(Value::as_str).map(|text| (self.text)(text)).sum::<usize>()
+    }
+}
+
 type Body = dyn Fn(&mut Context, &mut [Value]) -> Result<Value> + Send + Sync;
 
 /// A function or method with its Go signature.
 pub struct Function {
     pub(crate) parameters: &'static [Type],
     pub(crate) is_variadic: bool,
+    pub(crate) cost: Cost,
     pub(crate) body: Box<Body>,
 }
 
@@ -249,8 +273,13 @@ impl Function {
         Function {
             parameters: F::PARAMETERS,
             is_variadic: F::IS_VARIADIC,
+            cost: Cost::PLAIN,
             body: Box::new(move |context, arguments| function.invoke(context, arguments)),
         }
+    }
+
+    pub fn costing(self, cost: Cost) -> Function {
+        Function { cost, ..self }
     }
 }
 
@@ -267,7 +296,12 @@ impl Functions {
 
     /// Adds a function, in place of any earlier or built-in one of that name.
     pub fn add<Signature>(&mut self, name: &'static str, function: impl Callable<Signature>) -> &mut Functions {
-        self.by_name.insert(name.as_bytes(), Arc::new(Function::new(function)));
+        self.insert(name, Function::new(function))
+    }
+
+    /// [`Functions::add`] for a function that has a [`Cost`] of its own.
+    pub fn insert(&mut self, name: &'static str, function: Function) -> &mut Functions {
+        self.by_name.insert(name.as_bytes(), Arc::new(function));
         self
     }
 

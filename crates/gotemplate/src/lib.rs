@@ -25,6 +25,6 @@ mod value;
 pub use budget::{Budget, Limits, Nesting};
 pub use context::Context;
 pub use error::{Error, ErrorKind, Location, MissingPath, Result};
-pub use function::{Arg, Callable, Function, Functions, Int64, Rest, Return, Type};
+pub use function::{Arg, Callable, Cost, Function, Functions, Int64, Rest, Return, Type};
 pub use template::{Template, Templates};
 pub use value::{Entries, Frozen, FrozenMap, GoType, JsonForm, Kind, List, Map, Numbers, Object, Str, Value};

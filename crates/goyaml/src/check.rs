@@ -1,18 +1,22 @@
 //! Refuses a well-formed document that has no JSON form, or whose aliases expand beyond bounds. After this, reading a
 //! document cannot fail.
 
+use std::cell::Cell;
+
 use crate::tree::{Content, Kind, Node};
-use crate::{Error, MAX_DEPTH, MAX_NODES, float};
+use crate::{Error, MAX_DEPTH, MAX_NODES, cost, float};
 
 /// Bytes of text that aliases may repeat. Go bounds only the number of nodes.
 const MAX_ALIASED_TEXT: usize = 32 << 20;
+/// About how much of a node an error quotes.
+const MAX_QUOTED_BYTES: usize = 2048;
 const ALIASED_BYTES_PER_NODE: usize = 16;
 
 /// Adds the document's size to `size`, even if it is refused: see [`Document::parse_measured`](crate::Document::parse_measured).
 pub(crate) fn convertible(root: Node, size: &mut usize) -> Result<(), Error> {
     let mut walk = Walk { nodes: 1, ..Walk::default() };
     let walked = walk.node(root, 0, false);
-    *size += walk.nodes + walk.aliased_text / ALIASED_BYTES_PER_NODE;
+    *size += walk.nodes + walk.aliased_numbers + walk.aliased_text / ALIASED_BYTES_PER_NODE;
     walked?;
     match (walk.unsupported_key, walk.not_finite) {
         (Some((key, value)), _) => {
@@ -39,6 +43,8 @@ struct Walk<'d> {
     nodes: usize,
     aliased_nodes: usize,
     aliased_text: usize,
+    /// The steps for reading long numbers again.
+    aliased_numbers: usize,
     // Go meets these two in later passes, so any other fault comes first.
     unsupported_key: Option<(Node<'d>, Node<'d>)>,
     not_finite: Option<(Node<'d>, f64)>,
@@ -113,6 +119,7 @@ impl<'d> Walk<'d> {
         self.aliased_nodes += 1;
         if matches!(node.kind(), Kind::Plain | Kind::Text | Kind::Float) {
             self.aliased_text += node.text().len();
+            self.aliased_numbers += cost::long_number_steps(node.text().as_bytes());
         }
         let nodes = self.nodes as f64;
         let too_large = self.nodes > MAX_NODES || self.aliased_text > MAX_ALIASED_TEXT;
@@ -126,15 +133,27 @@ impl<'d> Walk<'d> {
 
 /// The node as Go's `%#v` prints it.
 fn go_syntax(node: Node, null: &str) -> String {
-    let inner = |node| go_syntax(node, "interface {}(nil)");
+    abridged_go_syntax(node, null, &Cell::new(MAX_QUOTED_BYTES))
+}
+
+fn abridged_go_syntax(node: Node, null: &str, room: &Cell<usize>) -> String {
+    let Some(left) = room.get().checked_sub(8) else { return String::new() };
+    room.set(left);
+    let inner = |node| abridged_go_syntax(node, "interface {}(nil)", room);
     match node.content() {
         Content::Null => null.to_owned(),
         Content::Bool(value) => value.to_string(),
         Content::Int(value) => value.to_string(),
         Content::Uint(value) => format!("{value:#x}"),
         Content::Float(value) => float::yaml(value),
-        Content::String(text) => format!("{text:?}"),
-        Content::Sequence(items) => format!("[]interface {{}}{{{}}}", items.map(inner).collect::<Vec<_>>().join(", ")),
+        Content::String(text) => {
+            room.set(left.saturating_sub(text.len()));
+            format!("{:?}", &text[..text.floor_char_boundary(left)])
+        }
+        Content::Sequence(items) => {
+            let items: Vec<_> = items.map(inner).take_while(|item| !item.is_empty()).collect();
+            format!("[]interface {{}}{{{}}}", items.join(", "))
+        }
         Content::Mapping(_) => {
             let mut pairs = std::collections::BTreeMap::new();
             node.each_pair(&mut |key, value| _ = pairs.insert(inner(key), inner(value)));

@@ -4,7 +4,7 @@
 use gotemplate::{Budget, GoType, List, Map, Result, Value};
 
 use crate::json::read_valid_json;
-use crate::{Content, Decoded, Document, Error};
+use crate::{Content, Decoded, Document, Error, cost};
 
 /// `fromYaml`
 pub fn from_yaml(text: &[u8], budget: &Budget) -> Result<Map> {
@@ -48,9 +48,13 @@ pub fn from_json_array(text: &[u8], budget: &Budget) -> Result<List> {
     })
 }
 
-/// Dense YAML takes about one step for every eight bytes.
+/// Text that turns out to be bad may have been read to its end, so its marks are charged for and not just its nodes.
 fn parse<'a>(text: &'a [u8], budget: &Budget) -> Result<Result<Document<'a>, Error>> {
-    budget.step(text.len() / 8)?;
+    let marks = text
+        .iter()
+        .filter(|byte| matches!(byte, b'\n' | b',' | b'[' | b'{' | b'-' | b'?' | b'!' | b'\'' | b'\\' | 0x80..))
+        .count();
+    budget.step(8 + text.len() / 6 + marks + cost::long_number_steps(text))?;
     let mut size = 0;
     let document = Document::parse_measured(text, &mut size);
     budget.step(size)?;

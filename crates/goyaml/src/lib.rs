@@ -9,6 +9,7 @@
 //! | Rendered manifests | [`Head`] | |
 
 mod check;
+pub mod cost;
 mod emit;
 mod error;
 mod float;

@@ -26,3 +26,14 @@ pub(crate) fn lossy(bytes: &[u8]) -> Cow<'_, str> {
         bytes.utf8_chunks().flat_map(|chunk| std::iter::once(chunk.valid()).chain(replaced(chunk.invalid()))).collect()
     })
 }
+
+/// The character's code in so many small digits.
+pub(crate) fn hexadecimal(character: char, digits: u32) -> impl Iterator<Item = char> {
+    (0..digits).rev().filter_map(move |place| char::from_digit(u32::from(character) >> (4 * place) & 15, 16))
+}
+
+pub(crate) fn push_spaces(out: &mut String, count: usize) {
+    const SPACES: &str = "                                ";
+    (0..count / SPACES.len()).for_each(|_| out.push_str(SPACES));
+    out.push_str(&SPACES[..count % SPACES.len()]);
+}

@@ -12,7 +12,7 @@ impl<'d> Node<'d> {
             Content::Bool(value) => Value::Bool(value),
             Content::Int(value) => Value::Float(value as f64),
             Content::Uint(value) => Value::Float(value as f64),
-            Content::Float(value) => Value::Float(value),
+            Content::Float(value) => budget.step(gotemplate::fmt::float_steps(value)).map(|()| Value::Float(value))?,
             Content::String(text) => text.into(),
             Content::Sequence(items) => {
                 budget.step(items.len())?;

@@ -4,6 +4,7 @@
 //! the render's budget before it makes anything much larger than its arguments, and in a stable render reads neither
 //! the clock nor the system's randomness.
 
+mod cost;
 pub mod duration;
 mod functions;
 mod go;

@@ -1,23 +1,24 @@
 //! Every function's name. Go recovers from a panic in a template function, so most `must` forms are mere aliases.
 
-use gotemplate::{Functions, Int64, List, Map, Rest, Result, Str, Value};
+use gotemplate::{Function, Functions, Int64, List, Map, Rest, Result, Str, Value};
 use sha1::Sha1;
 use sha2::{Sha256, Sha512};
 
 use crate::functions::crypto::{aes, certificates, keys, passwords};
 use crate::functions::{
-    case, charged, convert, dates, defaults, dicts, encoding, environment, lists, math, random, reflection, regex,
+    case, convert, dates, defaults, dicts, encoding, environment, growing, lists, math, random, reflection, regex,
     semver, strings, urls, words,
 };
 use crate::go::path;
 use crate::go::time::Time;
 use crate::helm::{json, toml, yaml};
 
+/// A name after a colon is the function's entry in [`crate::cost`].
 macro_rules! table {
-    ($($($name:literal)|+ => $function:expr,)*) => {{
+    ($($($name:literal)|+ $(: $cost:ident)? => $function:expr,)*) => {{
         let mut functions = Functions::new();
         $(for name in [$($name),+] {
-            functions.add(name, $function);
+            functions.insert(name, Function::new($function)$(.costing(crate::cost::$cost))?);
         })*
         functions
     }};
@@ -28,7 +29,7 @@ pub fn functions() -> Functions {
     table! {
         // Strings
         "hello" => || "Hello!",
-        "trim" => charged(strings::trim),
+        "trim": CHARACTERS => strings::trim,
         "trimAll" | "trimall" => strings::trim_all,
         "trimPrefix" => strings::trim_prefix,
         "trimSuffix" => strings::trim_suffix,
@@ -49,49 +50,49 @@ pub fn functions() -> Functions {
         "splitn" => strings::splitn,
         "splitList" => strings::split_list,
         "plural" => |one: Str, many: Str, count: i64| if count == 1 { one } else { many },
-        "nospace" => charged(words::nospace),
-        "initials" => charged(words::initials),
+        "nospace": CHARACTERS => growing(words::nospace),
+        "initials": CHARACTERS => growing(words::initials),
         "abbrev" => words::abbrev,
         "abbrevboth" => words::abbrev_both,
         "wrap" => words::wrap,
         "wrapWith" => words::wrap_with,
-        "upper" => charged(case::upper),
-        "lower" => charged(case::lower),
-        "title" => charged(case::title),
-        "untitle" => charged(case::untitle),
-        "swapcase" => charged(case::swap),
-        "camelcase" => case::camel,
-        "snakecase" => case::snake,
-        "kebabcase" => case::kebab,
+        "upper": CHARACTERS => growing(case::upper),
+        "lower": CHARACTERS => growing(case::lower),
+        "title": PARSER => growing(case::title),
+        "untitle": CHARACTERS => growing(case::untitle),
+        "swapcase": PARSER => growing(case::swap),
+        "camelcase": PARSER => case::camel,
+        "snakecase": PARSER => case::snake,
+        "kebabcase": PARSER => case::kebab,
 
         // Conversions
         "toString" => convert::to_string,
         "toStrings" => convert::to_strings,
-        "int" => |value: Value| convert::integer(&value),
-        "int64" => |value: Value| Int64(convert::integer(&value)),
-        "float64" => |value: Value| convert::float(&value),
-        "atoi" => charged(convert::atoi),
-        "toDecimal" => convert::from_octal,
+        "int": INTEGER => |value: Value| convert::integer(&value),
+        "int64": INTEGER => |value: Value| Int64(convert::integer(&value)),
+        "float64": FLOAT => |value: Value| convert::float(&value),
+        "atoi": CHARACTERS => growing(convert::atoi),
+        "toDecimal": CHARACTERS => convert::from_octal,
 
         // Arithmetic
-        "add" => math::add,
-        "add1" => math::add1,
-        "sub" => math::sub,
-        "mul" => math::mul,
-        "div" => math::div,
-        "mod" => math::modulo,
-        "max" | "biggest" => math::max,
-        "min" => math::min,
-        "addf" => math::addf,
-        "add1f" => math::add1f,
-        "subf" => math::subf,
-        "mulf" => math::mulf,
-        "divf" => math::divf,
-        "maxf" => math::maxf,
-        "minf" => math::minf,
-        "ceil" => |value: Value| convert::float(&value).ceil(),
-        "floor" => |value: Value| convert::float(&value).floor(),
-        "round" => math::round,
+        "add": INTEGER => math::add,
+        "add1": INTEGER => math::add1,
+        "sub": INTEGER => math::sub,
+        "mul": INTEGER => math::mul,
+        "div": INTEGER => math::div,
+        "mod": INTEGER => math::modulo,
+        "max" | "biggest": INTEGER => math::max,
+        "min": INTEGER => math::min,
+        "addf": FLOAT => math::addf,
+        "add1f": FLOAT => math::add1f,
+        "subf": FLOAT => math::subf,
+        "mulf": FLOAT => math::mulf,
+        "divf": FLOAT => math::divf,
+        "maxf": FLOAT => math::maxf,
+        "minf": FLOAT => math::minf,
+        "ceil": FLOAT => |value: Value| convert::float(&value).ceil(),
+        "floor": FLOAT => |value: Value| convert::float(&value).floor(),
+        "round": FLOAT => math::round,
         "until" => math::until,
         "untilStep" => math::until_step,
         "seq" => math::seq,
@@ -128,7 +129,7 @@ pub fn functions() -> Functions {
         "compact" | "mustCompact" => lists::compact,
         "uniq" | "mustUniq" => lists::uniq,
         "without" | "mustWithout" => lists::without,
-        "slice" | "mustSlice" => lists::slice,
+        "slice" | "mustSlice": INTEGER => lists::slice,
         "chunk" | "mustChunk" => lists::chunk,
         "sortAlpha" => lists::sort_alpha,
 
@@ -148,22 +149,22 @@ pub fn functions() -> Functions {
         "mergeOverwrite" | "mustMergeOverwrite" => dicts::merge_overwrite,
 
         // Encodings and checksums
-        "b64enc" => encoding::b64enc,
-        "b64dec" => charged(encoding::b64dec),
-        "b32enc" => encoding::b32enc,
-        "b32dec" => charged(encoding::b32dec),
-        "sha1sum" => encoding::checksum::<Sha1>,
-        "sha256sum" => encoding::checksum::<Sha256>,
-        "sha512sum" => encoding::checksum::<Sha512>,
-        "adler32sum" => encoding::adler32,
+        "b64enc": BYTES => encoding::b64enc,
+        "b64dec": CHARACTERS => growing(encoding::b64dec),
+        "b32enc": BYTES => encoding::b32enc,
+        "b32dec": CHARACTERS => growing(encoding::b32dec),
+        "sha1sum": DIGEST => encoding::checksum::<Sha1>,
+        "sha256sum": DIGEST => encoding::checksum::<Sha256>,
+        "sha512sum": DIGEST => encoding::checksum::<Sha512>,
+        "adler32sum": BYTES => encoding::adler32,
 
         // Paths and URLs
-        "base" | "osBase" => charged(|text: Str| Str::from(path::base(&text))),
-        "dir" | "osDir" => charged(|text: Str| path::dir(&text)),
-        "ext" | "osExt" => charged(|text: Str| Str::from(path::ext(&text))),
-        "clean" | "osClean" => charged(|text: Str| path::clean(&text)),
+        "base" | "osBase": BYTES => growing(|text: Str| Str::from(path::base(&text))),
+        "dir" | "osDir": CHARACTERS => growing(|text: Str| path::dir(&text)),
+        "ext" | "osExt": BYTES => growing(|text: Str| Str::from(path::ext(&text))),
+        "clean" | "osClean": CHARACTERS => growing(|text: Str| path::clean(&text)),
         "isAbs" | "osIsAbs" => |text: Str| text.starts_with(b"/"),
-        "urlParse" => urls::parse,
+        "urlParse": PARSER => urls::parse,
         "urlJoin" => urls::join,
         // As in Helm without `--enable-dns`.
         "getHostByName" => |_: Str| "",
@@ -176,26 +177,26 @@ pub fn functions() -> Functions {
         "regexSplit" | "mustRegexSplit" => regex::split,
         "regexReplaceAll" | "mustRegexReplaceAll" => regex::replace_all,
         "regexReplaceAllLiteral" | "mustRegexReplaceAllLiteral" => regex::replace_all_literal,
-        "regexQuoteMeta" => charged(regex::quote_meta),
+        "regexQuoteMeta": CHARACTERS => growing(regex::quote_meta),
 
         // Versions
-        "semver" => semver::parse,
-        "semverCompare" => semver::compare,
+        "semver": PARSER => semver::parse,
+        "semverCompare": PARSER => semver::compare,
 
         // Dates
-        "now" => dates::now,
-        "ago" => dates::ago,
-        "date" => dates::date,
-        "dateInZone" | "date_in_zone" => dates::date_in_zone,
-        "htmlDate" => dates::html_date,
-        "htmlDateInZone" => dates::html_date_in_zone,
-        "toDate" => dates::to_date,
-        "mustToDate" => dates::must_to_date,
-        "dateModify" | "date_modify" => dates::modify,
-        "mustDateModify" | "must_date_modify" => dates::must_modify,
+        "now": DATE => dates::now,
+        "ago": DATE => dates::ago,
+        "date": DATE => dates::date,
+        "dateInZone" | "date_in_zone": DATE => dates::date_in_zone,
+        "htmlDate": DATE => dates::html_date,
+        "htmlDateInZone": DATE => dates::html_date_in_zone,
+        "toDate": DATE => dates::to_date,
+        "mustToDate": DATE => dates::must_to_date,
+        "dateModify" | "date_modify": PARSER => dates::modify,
+        "mustDateModify" | "must_date_modify": PARSER => dates::must_modify,
         "unixEpoch" => |time: std::rc::Rc<Time>| time.unix.to_string(),
-        "duration" => dates::duration,
-        "durationRound" => dates::duration_round,
+        "duration": PARSER => dates::duration,
+        "durationRound": PARSER => dates::duration_round,
 
         // Random values
         "randAlphaNum" => random::string_of(u8::is_ascii_alphanumeric),
@@ -204,23 +205,23 @@ pub fn functions() -> Functions {
         "randAscii" => random::string_of(u8::is_ascii),
         "randBytes" => random::bytes,
         "randInt" => random::integer,
-        "shuffle" => random::shuffle,
+        "shuffle": PARSER => random::shuffle,
         "uuidv4" => random::uuid,
 
         // Cryptography
         "bcrypt" => passwords::bcrypt,
-        "htpasswd" => passwords::htpasswd,
-        "derivePassword" => passwords::derive,
-        "encryptAES" => aes::encrypt,
-        "decryptAES" => aes::decrypt,
-        "genPrivateKey" => keys::generate,
+        "htpasswd": BYTES => passwords::htpasswd,
+        "derivePassword": BYTES => passwords::derive,
+        "encryptAES": BYTES => aes::encrypt,
+        "decryptAES": BYTES => aes::decrypt,
+        "genPrivateKey": BYTES => keys::generate,
         "genCA" => certificates::authority,
         "genCAWithKey" => certificates::authority_with_key,
         "genSelfSignedCert" => certificates::self_signed,
         "genSelfSignedCertWithKey" => certificates::self_signed_with_key,
         "genSignedCert" => certificates::signed,
         "genSignedCertWithKey" => certificates::signed_with_key,
-        "buildCustomCert" => certificates::custom,
+        "buildCustomCert": CHARACTERS => certificates::custom,
 
         // Data formats. `mustToYaml` and `mustToToml` come from Helm 4.
         "toJson" => json::to_json,

@@ -24,12 +24,15 @@ pub(super) fn of(cluster: Rc<dyn Cluster>) -> Value {
     Value::object(Capabilities {
         kube_version: Value::object(KubeVersion { cluster: cluster.clone(), known: OnceCell::new() }),
         api_versions: Value::object(ApiVersions { cluster, known: OnceCell::new() }),
+        helm_version: OnceCell::new(),
     })
 }
 
 struct Capabilities {
     kube_version: Value,
     api_versions: Value,
+    /// Made once, since no limit counts the memory of objects.
+    helm_version: OnceCell<Value>,
 }
 
 impl Object for Capabilities {
@@ -45,7 +48,10 @@ impl Object for Capabilities {
         Ok(match name {
             "KubeVersion" => Some(self.kube_version.clone()),
             "APIVersions" => Some(self.api_versions.clone()),
-            "HelmVersion" => Some(Value::object(BUILD_INFO.with(HELM_VERSION.map(Value::from).into()))),
+            "HelmVersion" => {
+                let make = || Value::object(BUILD_INFO.with(HELM_VERSION.map(Value::from).into()));
+                Some(self.helm_version.get_or_init(make).clone())
+            }
             _ => None,
         })
     }
@@ -113,7 +119,7 @@ impl Object for ApiVersions {
 
     fn method(&self, name: &str) -> Option<Function> {
         let has = |this: Rc<Self>, api: Str| -> Result<bool> { Ok(this.cluster.has_api(&api.to_text())?) };
-        (name == "Has").then(|| Function::new(has))
+        (name == "Has").then(|| Function::new(has).costing(super::READS_TEXT))
     }
 
     fn underlying(&self) -> Result<Option<Value>> {

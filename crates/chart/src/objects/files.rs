@@ -57,22 +57,37 @@ fn content(file: &Value) -> Str {
 
 /// As in Helm, a malformed pattern matches every file.
 fn glob(context: &mut Context, files: Map, pattern: Str) -> Result<Map> {
-    context.budget().step(pattern.len().saturating_mul(files.len() + 1))?;
+    context.budget().step(glob_steps(&files, &pattern))?;
     context.budget().reserve_items(2 * pattern.len())?;
     let glob = Glob::extended(&pattern.to_text());
     let is_match = |path: &Str| glob.as_ref().is_none_or(|glob| glob.matches(&path.to_text()));
     Ok(files.entries().into_iter().filter(|(path, _)| is_match(path)).collect::<Map>().with_type(&FILES))
 }
 
-fn lines(files: Map, path: Str) -> List {
-    let text = get(&files, &path);
-    List::strings(text.split_inclusive(|byte| *byte == b'\n').map(|line| line.strip_suffix(b"\n").unwrap_or(line)))
+/// A path that lacks the pattern's plain start fails at once. In any other, a wildcard or choice may go on from any byte.
+fn glob_steps(files: &Map, pattern: &[u8]) -> usize {
+    let start = pattern.split(|byte| !byte.is_ascii() || b"*?[{\\".contains(byte)).next().unwrap_or_default();
+    let forks = pattern.iter().filter(|byte| b"*{,".contains(byte)).count();
+    let matching = |path: &Str| (16 + path.len()).saturating_mul(8 * forks + pattern.len()) / 32;
+    let per_path = |path: &Str| 3 + path.len() / 16 + if path.starts_with(start) { matching(path) } else { 0 };
+    files.borrow().keys().map(per_path).fold(pattern.len(), usize::saturating_add)
 }
 
-/// The files as the `data` of a ConfigMap or Secret.
+fn lines(context: &mut Context, files: Map, path: Str) -> Result<List> {
+    let text = get(&files, &path);
+    context.budget().step(text.len() / 16)?;
+    context.budget().reserve_items(memchr::memchr_iter(b'\n', &text).count())?;
+    let lines = text.split_inclusive(|byte| *byte == b'\n');
+    Ok(List::strings(lines.map(|line| line.strip_suffix(b"\n").unwrap_or(line))))
+}
+
+/// The files as the `data` of a ConfigMap or Secret; as with `toYaml`, nothing if one cannot be written.
 fn by_base_name(context: &Context, files: &Map, encode: fn(Str) -> Str) -> Result<String> {
     let entry = |(path, file): (Str, Value)| (Str::from(base_name(&path.to_text())), encode(content(&file)));
-    let mut yaml = super::to_yaml(context, files.entries().into_iter().map(entry).collect())?;
+    context.budget().step(4 * files.len())?;
+    let data: Map = files.entries().into_iter().map(entry).collect();
+    // A budget that ran out fails the call all the same.
+    let mut yaml = goyaml::write_yaml(&data.into(), context.budget()).unwrap_or_default();
     yaml.pop();
     Ok(yaml)
 }

@@ -6,17 +6,22 @@ mod chart;
 mod files;
 mod record;
 
-use gotemplate::{Context, Error, Function, GoType, Map, Result, Str, Type, Value};
+use gotemplate::{Context, Cost, Error, Function, GoType, Map, Result, Str, Type, Value};
 
 use crate::Request;
 use crate::tree::Member;
 use crate::values::table_at;
 
+/// That of a method that decodes its string and looks it up piece by piece.
+const READS_TEXT: Cost = Cost { call: 8, text: <[u8]>::len };
+
 static VALUES: GoType = GoType::new("chartutil.Values", Type::Any).with_methods(|name| match name {
     "AsMap" => Some(Function::new(|this: Map| this)),
-    "Table" => Some(Function::new(table)),
-    "PathValue" => Some(Function::new(path_value)),
-    "YAML" => Some(Function::new(|context: &mut Context, this: Map| to_yaml(context, this))),
+    "Table" => Some(Function::new(table).costing(READS_TEXT)),
+    "PathValue" => Some(Function::new(path_value).costing(READS_TEXT)),
+    "YAML" => {
+        Some(Function::new(|context: &mut Context, this: Map| goyaml::write_yaml(&this.into(), context.budget())))
+    }
     _ => None,
 });
 
@@ -70,8 +75,4 @@ fn table(values: Map, path: Str) -> Result<Map> {
 fn path_value(values: Map, path: Str) -> Result<Value> {
     let value = crate::values::value_at(&values, &path.to_text()).filter(|value| value.as_map().is_none());
     value.ok_or_else(|| Error::new(format!("{path:?} is not a value")))
-}
-
-fn to_yaml(context: &Context, map: Map) -> Result<String> {
-    Ok(goyaml::from_json(&Value::Map(map).to_json(context.budget())?))
 }

@@ -42,7 +42,7 @@ fn a_map_that_contains_itself_cannot_be_walked() {
     for call in ["$map", "toYaml $map", "toYamlPretty $map", "toJson $map", "toToml $map", "deepCopy $map"] {
         assert_refused(&format!("{CYCLE}{{{{ {call} }}}}"), "exceeds the");
     }
-    assert_refused(r#"{{ $_ := set .Values "k" . }}{{ .Values.YAML }}"#, "nesting exceeds");
+    assert_refused(r#"{{ $_ := set .Values "k" . }}{{ .Values.YAML }}"#, "exceeds the");
 }
 
 #[test]
@@ -93,8 +93,17 @@ fn work_that_leaves_no_result_is_charged_for() {
 #[test]
 fn a_loop_over_slow_functions_is_refused_before_any_has_run() {
     for call in ["genPrivateKey `rsa`", "genCA `a` 1", "bcrypt `a`", "derivePassword 1 `pin` `a` `b` `c`"] {
-        assert_refused(&format!("{{{{ range 1000 }}}}{{{{ $_ := {call} }}}}{{{{ end }}}}"), "steps");
+        assert_refused(&format!("{{{{ range 1000 }}}}{{{{ $_ := {call} }}}}{{{{ end }}}}"), "350 RSA keys");
     }
+}
+
+#[test]
+fn the_text_that_tpl_copies_costs_less_than_its_actions() {
+    let repeated =
+        |text| format!("{{{{ $text := {text} }}}}{{{{ range 40 }}}}{{{{ $_ := tpl $text 1 }}}}{{{{ end }}}}");
+    let plain = repeated("print `{{ 1 }}` (repeat 1000000 `a`)");
+    on_render_thread(|| render(&tpl_chart(), with_text(&plain))).unwrap();
+    assert_refused(&repeated("repeat 1000 `{{ 2.4703282292062327208828e-324 | and 0 }}`"), "steps");
 }
 
 #[test]

@@ -10,7 +10,7 @@ pub fn apply(budget: &Budget, arguments: &[Value], escape: fn(&[u8], &mut Vec<u8
     let printable = |value: &Value| if value.is_nil() { fmt::NO_VALUE.into() } else { value.clone() };
     let text = fmt::sprint(budget, &arguments.iter().map(printable).collect::<Vec<_>>())?;
     budget.reserve(text.len() * MAX_GROWTH)?;
-    budget.step(text.len() / 4)?;
+    budget.step(4 + text.len() / 3)?;
     let mut out = Vec::with_capacity(text.len());
     escape(&text, &mut out);
     Ok(out.into())
@@ -35,7 +35,8 @@ pub fn javascript(mut text: &[u8], out: &mut Vec<u8>) {
         match rune {
             '\\' | '\'' | '"' => out.extend([b'\\', rune as u8]),
             _ if matches!(rune, '<' | '>' | '&' | '=') || (rune != '\x7f' && !fmt::is_printable(rune)) => {
-                out.extend(format!("\\u{:04X}", u32::from(rune)).bytes());
+                out.extend(b"\\u");
+                write_hexadecimal(out, rune.into(), 4.max(u32::from(rune).max(1).ilog(16) + 1));
             }
             _ => out.extend_from_slice(&text[..width]),
         }
@@ -48,7 +49,14 @@ pub fn query(text: &[u8], out: &mut Vec<u8>) {
         match byte {
             b' ' => out.push(b'+'),
             _ if byte.is_ascii_alphanumeric() || b"-_.~".contains(&byte) => out.push(byte),
-            _ => out.extend(format!("%{byte:02X}").bytes()),
+            _ => {
+                out.push(b'%');
+                write_hexadecimal(out, byte.into(), 2);
+            }
         }
     }
+}
+
+fn write_hexadecimal(out: &mut Vec<u8>, code: u32, digits: u32) {
+    out.extend((0..digits).rev().map(|place| b"0123456789ABCDEF"[(code >> (4 * place)) as usize & 15]));
 }

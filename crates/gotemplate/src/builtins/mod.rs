@@ -7,7 +7,7 @@ mod escape;
 use std::sync::{Arc, LazyLock};
 
 use crate::syntax::tree::Callee;
-use crate::{Budget, Error, Function, Result, Type, Value, fmt};
+use crate::{Budget, Cost, Error, Function, Result, Type, Value, fmt};
 
 /// Built-ins read their arguments in place; the evaluator has checked their number against the parameters.
 type Builtin = fn(&Budget, &[Value]) -> Result<Value>;
@@ -20,7 +20,7 @@ static BUILTINS: LazyLock<foldhash::HashMap<&[u8], Callee>> = LazyLock::new(|| {
             let body = Box::new(move |context: &mut crate::Context, arguments: &mut [Value]| {
                 builtin(context.budget(), arguments)
             });
-            Callee::Function(Arc::new(Function { parameters, is_variadic, body }))
+            Callee::Function(Arc::new(Function { parameters, is_variadic, cost: Cost::of_call(2), body }))
         }
     };
     let (fixed, variadic) = (declare(false), declare(true));

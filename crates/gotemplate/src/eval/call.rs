@@ -95,7 +95,8 @@ impl Frame<'_> {
             values[count - 1] = self.at(call.span, convert(piped, type_at(count - 1)))?;
         }
 
-        self.context.budget.charge_copy(values.iter().filter_map(Value::as_str).map(|text| text.len()).sum());
+        // A method has also been looked up and boxed.
+        self.at(call.span, self.context.budget.step(function.cost.steps(values) + 4 * first))?;
         // The check afterwards finds a limit that the function passed without asking, or whose error it swallowed.
         (function.body)(self.context, values)
             .and_then(|value| self.context.budget.reserve(0).map(|()| value))

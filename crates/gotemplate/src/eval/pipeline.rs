@@ -73,12 +73,13 @@ impl Frame<'_> {
     }
 
     fn fields(&mut self, term: &Term, mut receiver: Value, call: Call, dot: &Value) -> Result<Value> {
-        self.context.budget.charge_copy(4 * term.fields.range().len());
         let mut call = Some(call);
         let mut parent = Value::Missing;
         let mut span = Span { start: term.fields.start, end: term.fields.start };
         for name in self.tree.text(term.fields)[1..].split(|byte| *byte == b'.') {
             span = Span { start: span.end + 1, end: span.end + 1 + name.len() as u32 };
+            // A name with a capital may be a method's or a struct's, which take longer to find.
+            self.context.budget.charge_copy(4 * name.len() + if name[0].is_ascii_lowercase() { 0 } else { 64 });
             let call = call.take_if(|_| span.end == term.fields.end);
             let value = match &receiver {
                 Value::Missing => return Ok(Value::Missing),

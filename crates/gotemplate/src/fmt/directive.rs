@@ -22,7 +22,7 @@ pub fn sprintf(budget: &Budget, format: &[u8], arguments: &[Value]) -> Result<St
     while let Some(percent) = memchr::memchr(b'%', reader.rest) {
         reader.out.extend_from_slice(&reader.rest[..percent]);
         reader.rest = &reader.rest[percent + 1..];
-        budget.step(1)?;
+        budget.step(2)?;
         budget.check_output(reader.out.len())?;
         reader.directive(budget)?;
     }

@@ -4,6 +4,23 @@
 const MAX_DIGITS: usize = 1100;
 const FRACTION_BITS: u32 = 52;
 
+/// The steps for reading this number or writing its shortest form. At worst either takes arithmetic on integers that are
+/// as long as the exponent says.
+pub fn float_steps(number: f64) -> usize {
+    10 + magnitude(number) / 2
+}
+
+/// The steps for writing it to a precision, for which every digit takes such arithmetic.
+pub(super) fn exact_float_steps(number: f64, precision: usize) -> usize {
+    let digits = precision.min(MAX_DIGITS) + magnitude(number) / 3;
+    float_steps(number) + 8 + digits * (256 + magnitude(number)) / 512
+}
+
+/// How many powers of two lie between the number and 1.
+fn magnitude(number: f64) -> usize {
+    (binary_parts(number.abs()).1 + FRACTION_BITS as i32).unsigned_abs() as usize * usize::from(number != 0.0)
+}
+
 /// `strconv.FormatFloat` for the formats `b`, `e`, `E`, `f`, `g`, `G`, `x` and `X`. No precision means the fewest
 /// digits that read back as the same number.
 pub fn format_float(number: f64, format: u8, precision: Option<usize>) -> String {

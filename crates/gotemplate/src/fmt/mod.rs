@@ -7,7 +7,7 @@ mod printer;
 mod text;
 
 pub use directive::sprintf;
-pub use float::format_float;
+pub use float::{float_steps, format_float};
 pub(crate) use text::{describe_rune, first_rune};
 pub use text::{is_printable, runes, write_quoted};
 

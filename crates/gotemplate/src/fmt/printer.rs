@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use super::{Spec, number, text};
+use super::{Spec, float, number, text};
 use crate::{Budget, GoType, Kind, List, Map, Object, Result, Value};
 
 /// Stands for any address, which in Go differs from run to run.
@@ -65,36 +65,45 @@ impl<'a> Printer<'a> {
             Value::Uint8(byte) => number::unsigned(&self.spec, self.out, u64::from(*byte), verb),
             Value::Uint64(int) => number::unsigned(&self.spec, self.out, *int, verb),
             Value::Float(float) => {
-                // Digits beyond the shortest form take arithmetic on big numbers.
-                let is_exact = self.spec.precision.is_some() || verb != 'v';
-                self.budget.step(if is_exact {
-                    16 + float.abs().clamp(1.0, f64::MAX).log2() as usize / 4
-                } else {
-                    2
-                })?;
+                self.charge_float(*float, verb)?;
                 number::float(&self.spec, self.out, *float, verb)
             }
-            Value::Complex(real, imaginary) => number::complex(&self.spec, self.out, *real, *imaginary, verb),
+            Value::Complex(real, imaginary) => {
+                self.charge_float(*real, verb)?;
+                self.charge_float(*imaginary, verb)?;
+                number::complex(&self.spec, self.out, *real, *imaginary, verb)
+            }
             Value::Str(string) => self.string(string, verb)?,
         };
         if !fits {
             return self.wrong_verb(value, verb);
         }
-        self.budget.charge_copy(self.out.len() - start + 16 * self.spec.precision.unwrap_or(0).min(1000));
+        self.budget.charge_copy(self.out.len() - start + if verb == 'v' && self.spec.width == 0 { 0 } else { 128 });
         self.budget.check_output(self.out.len())
+    }
+
+    fn charge_float(&self, number: f64, verb: char) -> Result<()> {
+        self.budget.step(match (self.spec.precision, verb) {
+            (None, 'v') => float::float_steps(number),
+            (precision, _) => float::exact_float_steps(number, precision.unwrap_or(6)),
+        })
     }
 
     fn string(&mut self, string: &[u8], verb: char) -> Result<bool> {
         let is_verbatim = matches!(verb, 's' | 'v') && !self.spec.go_syntax;
         self.budget.check_output(self.out.len() + string.len())?;
-        if !is_verbatim {
+        if self.spec.width > 0 || self.spec.precision.is_some() {
             self.budget.step(string.len() / 4)?;
+        }
+        if !is_verbatim {
+            self.budget.step(1 + string.len() / 4)?;
             self.budget.reserve(string.len() * text::MAX_GROWTH)?;
         }
         Ok(text::string(&self.spec, self.out, string, verb))
     }
 
     fn wrong_verb(&mut self, value: &Value, verb: char) -> Result<()> {
+        self.budget.step(4)?;
         self.write(&format!("%!{verb}({}", value.type_name()));
         if !value.is_nil() {
             self.write("=");
@@ -155,9 +164,10 @@ impl<'a> Printer<'a> {
     }
 
     fn object(&mut self, value: &Value, object: &Rc<dyn Object>, verb: char, is_argument: bool) -> Result<()> {
+        self.budget.step(object.steps())?;
         let wants_text = matches!(verb, 'v' | 's' | 'q' | 'x' | 'X') && !self.spec.go_syntax && !self.is_complaining;
         if wants_text && let Some(string) = object.string()? {
-            return self.string(&string, verb).map(|_| ());
+            return self.value(&Value::Str(string), verb);
         }
         match object.underlying()? {
             Some(Value::List(list)) => self.list(&list, object.type_name(), verb),

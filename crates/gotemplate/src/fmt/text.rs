@@ -1,5 +1,7 @@
 //! Strings and runes: decoding, quoting, and the verbs that apply to them.
 
+use unicode_general_category::get_general_category;
+
 use super::Spec;
 
 /// The most bytes that a verb makes of one (`%# x`).
@@ -29,10 +31,7 @@ pub fn is_printable(rune: char) -> bool {
     if rune.is_ascii() {
         return !rune.is_ascii_control();
     }
-    // Rust escapes the same categories, and combining marks too if they start the string.
-    let mut pair = [b' '; 5];
-    let length = 1 + rune.encode_utf8(&mut pair[1..]).len();
-    str::from_utf8(&pair[..length]).is_ok_and(|pair| pair.escape_debug().nth(1) == Some(rune))
+    matches!(get_general_category(rune).abbreviation().as_bytes(), [b'L' | b'M' | b'N' | b'P' | b'S', ..])
 }
 
 /// `%#U`.

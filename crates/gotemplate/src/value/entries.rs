@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{Str, Value};
+use super::{Str, Value, memory};
 
 /// Adding to or removing from a longer array would move too much of it.
 const MAX_SHIFTED: usize = 128;
@@ -46,10 +46,12 @@ impl Entries {
 
     #[inline]
     pub fn get(&self, key: &[u8]) -> Option<&Value> {
+        self.charge_search();
         if self.tree.is_empty() { self.position(key).ok().map(|at| &self.array[at].1) } else { self.tree.get(key) }
     }
 
     pub(super) fn insert(&mut self, key: Str, value: Value) -> Option<Value> {
+        self.charge_search();
         match self.position(&key) {
             Ok(at) => Some(std::mem::replace(&mut self.array[at].1, value)),
             Err(at) if self.is_small() => {
@@ -61,6 +63,7 @@ impl Entries {
     }
 
     pub(super) fn remove(&mut self, key: &[u8]) -> Option<Value> {
+        self.charge_search();
         if self.is_small() { Some(self.array.remove(self.position(key).ok()?).1) } else { self.as_tree().remove(key) }
     }
 
@@ -73,6 +76,14 @@ impl Entries {
             self.tree = std::mem::take(&mut self.array).into_iter().collect();
         }
         &mut self.tree
+    }
+
+    /// Searching a large map takes several steps, and is done in too many places for each to charge them.
+    #[inline]
+    fn charge_search(&self) {
+        if self.len() > MAX_SHIFTED {
+            memory::touch(self.len().ilog2().pow(2) as usize * 2);
+        }
     }
 
     fn position(&self, key: &[u8]) -> Result<usize, usize> {

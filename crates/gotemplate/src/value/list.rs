@@ -1,27 +1,38 @@
+use std::cell::OnceCell;
 use std::ops::Deref;
 use std::rc::Rc;
 
 use super::{GoType, Str, Value, memory};
 
-/// A Go slice: immutable, shared, and read as a `[Value]`.
+/// A Go slice: shared, read as a `[Value]`, and changed by nothing but [`List::sort_strings`].
 #[derive(Clone)]
 pub struct List {
     items: Option<Rc<Items>>,
     go_type: &'static GoType,
 }
 
-struct Items(Vec<Value>);
+struct Items {
+    given: Vec<Value>,
+    /// Takes the place of `given`, which may still be borrowed.
+    sorted: OnceCell<Rc<Items>>,
+}
 
 impl Items {
+    fn new(given: Vec<Value>) -> Rc<Items> {
+        let items = Items { given, sorted: OnceCell::new() };
+        memory::acquire_container(items.footprint());
+        Rc::new(items)
+    }
+
     fn footprint(&self) -> usize {
-        64 + self.0.capacity() * size_of::<Value>()
+        64 + self.given.capacity() * size_of::<Value>()
     }
 }
 
 impl Drop for Items {
     fn drop(&mut self) {
         memory::release(self.footprint());
-        memory::drop_children(std::mem::take(&mut self.0));
+        memory::drop_children(std::mem::take(&mut self.given));
     }
 }
 
@@ -32,9 +43,7 @@ impl List {
     }
 
     pub fn typed(go_type: &'static GoType, items: Vec<Value>) -> List {
-        let items = Items(items);
-        memory::acquire(items.footprint());
-        List { items: Some(Rc::new(items)), go_type }
+        List { items: Some(Items::new(items)), go_type }
     }
 
     /// A nil slice: empty, but `null` in JSON.
@@ -56,6 +65,16 @@ impl List {
     pub fn to_bytes(&self) -> Option<Vec<u8>> {
         let byte = |item: &Value| if let Value::Uint8(byte) = item { Some(*byte) } else { None };
         (self.go_type == GoType::BYTES).then(|| self.iter().filter_map(byte).collect())
+    }
+
+    /// Sorts a list of strings for everyone who holds it.
+    pub fn sort_strings(&self) {
+        let Some(items) = &self.items else { return };
+        items.sorted.get_or_init(|| {
+            let mut sorted = items.given.clone();
+            sorted.sort_unstable_by(|a, b| a.as_str().cmp(&b.as_str()));
+            Items::new(sorted)
+        });
     }
 
     pub fn go_type(&self) -> &'static GoType {
@@ -83,7 +102,7 @@ impl Deref for List {
 
     #[inline]
     fn deref(&self) -> &[Value] {
-        self.items.as_ref().map_or(&[], |items| &items.0)
+        self.items.as_ref().map_or(&[], |items| &items.sorted.get().unwrap_or(items).given)
     }
 }
 

@@ -78,7 +78,7 @@ impl Map {
 
     #[inline]
     fn build(entries: Entries, go_type: &'static GoType, is_nil: bool) -> Map {
-        memory::acquire(MAP_BYTES + entries.len() * ENTRY_BYTES);
+        memory::acquire_container(MAP_BYTES + entries.len() * ENTRY_BYTES);
         let shared = Shared { entries: entries.into(), frozen: None.into(), is_nil, is_suspect: false.into() };
         Map { shared: Rc::new(shared), go_type }
     }

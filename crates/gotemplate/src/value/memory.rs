@@ -7,6 +7,7 @@ use std::cell::{Cell, RefCell};
 
 /// How deep dropping recurses before it queues what is left.
 const MAX_DROP_DEPTH: u32 = 64;
+const CACHE_BYTES: usize = 1 << 20;
 
 thread_local! {
     static ACQUIRED: Cell<u64> = const { Cell::new(0) };
@@ -24,6 +25,21 @@ pub(crate) fn acquire(bytes: usize) {
 #[inline]
 pub(crate) fn release(bytes: usize) {
     RELEASED.set(RELEASED.get() + bytes as u64);
+}
+
+/// A list or map that outgrows the processor's caches is twice the work to fill and to free.
+#[inline]
+pub(super) fn acquire_container(bytes: usize) {
+    acquire(bytes);
+    if bytes > CACHE_BYTES {
+        touch(bytes);
+    }
+}
+
+/// Counts as work like making so many bytes, but holds none.
+pub(super) fn touch(bytes: usize) {
+    acquire(bytes);
+    release(bytes);
 }
 
 /// Bytes that this thread has ever acquired and released.

@@ -38,6 +38,11 @@ pub trait Object: Any {
         Ok(None)
     }
 
+    /// The steps that one call of [`Object::string`] or [`Object::json`] takes, apart from those for the fields.
+    fn steps(&self) -> usize {
+        12
+    }
+
     /// For a named number, string, slice or map (`time.Duration`, a lazy list), the plain value.
     /// `if`, `range`, `len`, `index`, comparisons and `fmt` work on it.
     fn underlying(&self) -> Result<Option<Value>> {

@@ -174,8 +174,9 @@ impl std::fmt::Display for Str {
     }
 }
 
+/// For messages, and so no longer than one can be.
 impl std::fmt::Debug for Str {
     fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(out, "{:?}", self.to_text())
+        write!(out, "{:?}", String::from_utf8_lossy(&self[..self.len().min(crate::error::MAX_MESSAGE)]))
     }
 }

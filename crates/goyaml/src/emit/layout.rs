@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use super::Dialect;
 use super::style::fits_before_colon;
+use crate::text::push_spaces;
 
 /// What comes just before a node, and in which column that collection's entries begin.
 #[derive(Debug, Clone, Copy)]
@@ -58,7 +59,7 @@ impl Writer {
         if self.out.len() > self.line_start {
             self.line_break('\n');
         }
-        self.out.extend(std::iter::repeat_n(' ', indent));
+        push_spaces(&mut self.out, indent);
     }
 
     pub fn line_break(&mut self, character: char) {

@@ -14,9 +14,9 @@ use gotemplate::{Budget, Error, JsonForm, Object, Result, Value};
 use serde_json::Value as Json;
 
 use self::layout::{Place, Writer};
-use crate::float;
 use crate::input::is_forbidden;
 use crate::text::lossy;
+use crate::{cost, float};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 enum Dialect {
@@ -77,6 +77,7 @@ impl Walk<'_> {
 
     fn value(&self, writer: &mut Writer, value: &Value, place: Place) -> Result<()> {
         let _nesting = self.budget.nest()?;
+        self.budget.step(cost::writing_steps(value))?;
         let detour = self.dialect == Dialect::V2;
         match value {
             Value::Missing | Value::Nil => writer.word("null", place),
@@ -111,7 +112,7 @@ impl Walk<'_> {
     }
 
     fn string(&self, writer: &mut Writer, text: &[u8], place: Place) -> Result<()> {
-        self.budget.step(text.len() / 8)?;
+        self.budget.step(string_steps(text))?;
         // Every line of the string is indented, which can make it far longer.
         let lines =
             if text.len() > 1024 { memchr::memchr2_iter(b'\n', b' ', text).count().min(text.len() / 2) } else { 0 };
@@ -135,8 +136,8 @@ impl Walk<'_> {
         let key = |key| if self.dialect == Dialect::V2 { reread_key(key) } else { Ok(lossy(key)) };
         let mut key_steps = 0;
         let entries = entries.map(|(name, value)| {
-            key_steps += 1 + name.len() / 8;
-            self.budget.step(1 + name.len() / 8)?;
+            key_steps += 3 + name.len() / 5;
+            self.budget.step(1 + string_steps(name))?;
             Ok((key(name)?, value))
         });
         let entries: Vec<_> = entries.collect::<Result<_>>()?;
@@ -160,6 +161,20 @@ impl Walk<'_> {
         let fields: Vec<_> = object.field_names().iter().map(|&name| (name.to_lowercase().into(), name)).collect();
         writer.mapping(&fields, place, |writer, name, place| self.value(writer, &object.field(name)?.into(), place))
     }
+}
+
+/// Choosing a style tries the string as a number, and goes slowly over all but printable ASCII.
+fn string_steps(text: &[u8]) -> usize {
+    let unusual = match text {
+        // A leading byte order mark gets every character escaped.
+        [0xef, 0xbb, 0xbf, ..] => text.len(),
+        _ => text.iter().filter(|byte| !matches!(byte, b' '..=b'&' | b'('..=b'~')).count(),
+    };
+    let as_number = match text {
+        [b'0'..=b'9' | b'+' | b'-' | b'.', ..] => 4 + text.len() / 4 + cost::long_number_steps(text),
+        _ => 0,
+    };
+    1 + text.len() / 5 + unusual + as_number
 }
 
 /// A finite float after the detour, which makes integers of the whole ones that fit 64 bits.

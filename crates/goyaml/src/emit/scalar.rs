@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use super::Dialect;
 use super::layout::{Place, Writer};
 use super::style::{Style, choose, is_break, is_printable};
-use crate::text::NAMED_ESCAPES;
+use crate::text::{NAMED_ESCAPES, hexadecimal};
 
 /// go-yaml v2 folds a line at the first fitting space past this column.
 const WIDTH: usize = 80;
@@ -121,11 +121,13 @@ fn escaped(text: &str) -> String {
         } else if let Some(&(letter, _)) = NAMED_ESCAPES.iter().find(|(_, named)| *named == character) {
             out.extend(['\\', letter.into()]);
         } else {
-            out.push_str(&match u32::from(character) {
-                code @ ..=0xff => format!("\\x{code:02X}"),
-                code @ ..=0xffff => format!("\\u{code:04X}"),
-                code => format!("\\U{code:08X}"),
-            });
+            let (letter, digits) = match character {
+                ..='\u{ff}' => ('x', 2),
+                '\u{100}'..='\u{ffff}' => ('u', 4),
+                _ => ('U', 8),
+            };
+            out.extend(['\\', letter]);
+            out.extend(hexadecimal(character, digits).map(|digit| digit.to_ascii_uppercase()));
         }
     }
     out

@@ -1,7 +1,7 @@
 use gotemplate::{Budget, Map, Str, Value};
 
-use crate::MAX_DEPTH;
 use crate::text::lossy;
+use crate::{MAX_DEPTH, cost};
 
 /// What Go's `json.Unmarshal` leaves in an `interface{}`, and the error that it returns.
 #[derive(Debug, Clone)]
@@ -18,7 +18,7 @@ pub fn read_json(text: &[u8], budget: &Budget) -> gotemplate::Result<Decoded> {
 
 /// Keeps a syntax error apart.
 pub(crate) fn read_valid_json(text: &[u8], budget: &Budget) -> gotemplate::Result<Result<Decoded, String>> {
-    budget.scan(text.len())?;
+    budget.step(text.len() / 8)?;
     let mut reader = Reader { text, offset: 0, budget, out_of_range: None };
     match reader.document() {
         Ok(value) => Ok(Ok(Decoded { value, error: reader.out_of_range })),
@@ -117,6 +117,7 @@ impl Reader<'_> {
             self.digits("in exponent of numeric literal")?;
         }
         let text = lossy(&self.text[start..self.offset]);
+        self.budget.step(cost::long_number_steps(text.as_bytes())).map_err(Stop::Budget)?;
         let number = text.parse().ok().filter(|number: &f64| number.is_finite());
         if number.is_none() {
             self.out_of_range

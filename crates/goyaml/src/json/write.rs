@@ -2,7 +2,8 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use gotemplate::{Budget, Error, JsonForm, Result, Value};
 
-use crate::float;
+use crate::text::{hexadecimal, push_spaces};
+use crate::{cost, float};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum JsonStyle {
@@ -32,6 +33,7 @@ struct Writer<'a> {
 impl Writer<'_> {
     fn value(&mut self, value: &Value, depth: usize) -> Result<()> {
         let _nesting = self.budget.nest()?;
+        self.budget.step(cost::writing_steps(value))?;
         match value {
             Value::Missing | Value::Nil => self.out.push_str("null"),
             Value::Bool(truth) => self.out.push_str(if *truth { "true" } else { "false" }),
@@ -75,12 +77,14 @@ impl Writer<'_> {
         members: impl Iterator<Item = (Option<&'v [u8]>, &'v Value)>,
         depth: usize,
     ) -> Result<()> {
+        let indent_steps = if self.style == JsonStyle::Pretty { depth / 16 } else { 0 };
         self.out.push(open);
         let empty = self.out.len();
         for (key, value) in members {
             if self.out.len() > empty {
                 self.out.push(',');
             }
+            self.budget.step(indent_steps)?;
             self.line(depth + 1);
             if let Some(key) = key {
                 self.string(key)?;
@@ -99,12 +103,12 @@ impl Writer<'_> {
     fn line(&mut self, depth: usize) {
         if self.style == JsonStyle::Pretty {
             self.out.push('\n');
-            self.out.extend(std::iter::repeat_n("  ", depth));
+            push_spaces(&mut self.out, 2 * depth);
         }
     }
 
     fn string(&mut self, text: &[u8]) -> Result<()> {
-        self.budget.step(text.len() / 16)?;
+        self.budget.step(1 + text.len() / 12)?;
         self.budget.check_output(self.out.len() + text.len())?;
         let escapes_html = self.style != JsonStyle::Raw;
         let needs_escape = |c| {
@@ -135,7 +139,7 @@ impl Writer<'_> {
             '\t' => self.out.push('t'),
             '\x08' => self.out.push('b'),
             '\x0c' => self.out.push('f'),
-            _ => self.out.push_str(&format!("u{:04x}", u32::from(character))),
+            _ => self.out.extend(['u'].into_iter().chain(hexadecimal(character, 4))),
         }
         self.budget.check_output(self.out.len())
     }

@@ -42,6 +42,13 @@ fn alias_expansion_is_bounded() {
 }
 
 #[test]
+fn an_error_quotes_only_the_start_of_a_large_node() {
+    let text = format!("a: &a {}\n~: [{}]", "x".repeat(100_000), "*a,".repeat(100));
+    let error = to_json(text.as_bytes()).unwrap_err();
+    assert!(error.helm_text().contains("value: []interface {}{\"xxx") && error.helm_text().len() < 3000);
+}
+
+#[test]
 fn the_number_of_nodes_is_bounded() {
     assert_eq!(cause(&"-\n".repeat(1_000_100)), "exceeded max size of 1000000 nodes");
 }

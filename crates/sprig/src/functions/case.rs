@@ -46,9 +46,8 @@ fn is_connector(c: char) -> bool {
     c == '-' || c == '_' || c.is_whitespace()
 }
 
-/// The characters, after a check that they and the work on them fit the budget.
+/// The characters, after a check that they and the words made of them fit in memory.
 fn characters(context: &Context, text: &[u8]) -> Result<Vec<char>> {
-    context.budget().step(text.len())?;
     context.budget().reserve_items(text.len())?;
     Ok(runes(text).collect())
 }

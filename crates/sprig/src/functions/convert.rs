@@ -2,13 +2,13 @@
 
 use std::num::IntErrorKind;
 
-use gotemplate::{Budget, Context, Int64, List, Result, Str, Value, fmt};
+use gotemplate::{Budget, Context, GoType, Int64, List, Result, Str, Value, fmt};
 
 use super::time_objects::Calendar;
 use crate::go::number;
 
 /// A longer string is no number, so that reading one takes constant time.
-const MAX_NUMBER_LENGTH: usize = 1024;
+pub const MAX_NUMBER_LENGTH: usize = 1024;
 
 /// A string or `[]byte` as it is, and anything else as `%v` prints it.
 pub fn text(budget: &Budget, value: &Value) -> Result<Str> {
@@ -31,6 +31,7 @@ pub fn texts(budget: &Budget, value: &Value) -> Result<Vec<Str>> {
     let plain = value.plain()?;
     let items = plain.as_list().map_or(std::slice::from_ref(value), |list| list);
     budget.step(items.len())?;
+    budget.reserve_items(items.len())?;
     items.iter().filter(|item| !item.is_nil()).map(|item| text(budget, item)).collect()
 }
 
@@ -38,8 +39,12 @@ pub fn to_string(context: &mut Context, value: Value) -> Result<Str> {
     text(context.budget(), &value)
 }
 
+/// A `[]string` is not copied.
 pub fn to_strings(context: &mut Context, value: Value) -> Result<List> {
-    texts(context.budget(), &value).map(List::strings)
+    match value {
+        Value::List(list) if list.go_type() == GoType::STRINGS => Ok(list),
+        other => texts(context.budget(), &other).map(List::strings),
+    }
 }
 
 pub fn integer(value: &Value) -> i64 {
@@ -81,5 +86,6 @@ pub fn atoi(text: Str) -> i64 {
 }
 
 pub fn from_octal(context: &mut Context, value: Value) -> Result<Int64> {
-    Ok(Int64(i64::from_str_radix(&fmt::sprint(context.budget(), &[value])?.to_text(), 8).unwrap_or(0)))
+    let text = fmt::sprint(context.budget(), &[value])?;
+    Ok(Int64(str::from_utf8(&text).ok().and_then(|text| i64::from_str_radix(text, 8).ok()).unwrap_or(0)))
 }

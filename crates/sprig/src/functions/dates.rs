@@ -5,7 +5,7 @@ use std::rc::Rc;
 use gotemplate::{Context, Error, Result, Str, Value};
 
 use super::convert::atoi;
-use super::time_objects::{formatted, rounded};
+use super::time_objects::rounded;
 use crate::duration::{self, HOUR, MINUTE, SECOND};
 use crate::go::time::{Time, Zone};
 
@@ -25,35 +25,28 @@ fn instant(context: &mut Context, value: &Value) -> Time {
     }
 }
 
-pub fn date_in_zone(context: &mut Context, layout: Str, time: Value, zone: Str) -> Result<Vec<u8>> {
-    context.budget().step(16 + zone.len())?;
-    let time = instant(context, &time).with_zone(Zone::named(&zone.to_text()));
-    formatted(context, &time, &layout)
+pub fn date_in_zone(context: &mut Context, layout: Str, time: Value, zone: Str) -> Vec<u8> {
+    instant(context, &time).with_zone(Zone::named(&zone.to_text())).format(&layout)
 }
 
-pub fn date(context: &mut Context, layout: Str, time: Value) -> Result<Vec<u8>> {
+pub fn date(context: &mut Context, layout: Str, time: Value) -> Vec<u8> {
     date_in_zone(context, layout, time, "Local".into())
 }
 
-pub fn html_date(context: &mut Context, time: Value) -> Result<Vec<u8>> {
+pub fn html_date(context: &mut Context, time: Value) -> Vec<u8> {
     date(context, HTML_LAYOUT.into(), time)
 }
 
-pub fn html_date_in_zone(context: &mut Context, time: Value, zone: Str) -> Result<Vec<u8>> {
+pub fn html_date_in_zone(context: &mut Context, time: Value, zone: Str) -> Vec<u8> {
     date_in_zone(context, HTML_LAYOUT.into(), time, zone)
 }
 
-fn parsed(context: &Context, layout: &[u8], text: &[u8]) -> Result<Option<Time>> {
-    context.budget().step(layout.len())?;
-    Ok(Time::parse(layout, text))
+pub fn must_to_date(layout: Str, text: Str) -> Result<Time> {
+    Ok(Time::parse(&layout, &text).ok_or_else(|| format!("cannot parse {text:?} as a time like {layout:?}"))?)
 }
 
-pub fn must_to_date(context: &mut Context, layout: Str, text: Str) -> Result<Time> {
-    Ok(parsed(context, &layout, &text)?.ok_or_else(|| format!("cannot parse {text:?} as a time like {layout:?}"))?)
-}
-
-pub fn to_date(context: &mut Context, layout: Str, text: Str) -> Result<Time> {
-    Ok(parsed(context, &layout, &text)?.unwrap_or(Time::ZERO))
+pub fn to_date(layout: Str, text: Str) -> Time {
+    Time::parse(&layout, &text).unwrap_or(Time::ZERO)
 }
 
 pub fn must_modify(change: Str, time: Rc<Time>) -> Result<Time> {

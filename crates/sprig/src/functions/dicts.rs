@@ -38,8 +38,14 @@ pub fn pluck(context: &mut Context, key: Str, dicts: Rest<Map>) -> Result<List> 
 
 /// In order within each dictionary, where Helm's order is random.
 pub fn keys(context: &mut Context, dicts: Rest<Map>) -> Result<List> {
-    context.budget().reserve_items(dicts.iter().map(Map::len).sum())?;
-    Ok(List::strings(dicts.iter().flat_map(Map::entries).map(|(key, _)| key)))
+    let count = dicts.iter().map(Map::len).sum();
+    context.budget().step(count / 2)?;
+    context.budget().reserve_items(count)?;
+    let mut keys = Vec::with_capacity(count);
+    for dict in dicts.iter() {
+        keys.extend(dict.borrow().keys().cloned().map(Value::Str));
+    }
+    Ok(List::typed(GoType::STRINGS, keys))
 }
 
 /// In the order of the keys, where Helm's order is random.
@@ -100,7 +106,7 @@ fn merge_into(budget: &Budget, target: &Map, source: &Map, winner: Winner) -> Re
     if target.is_same(source) {
         return Ok(());
     }
-    budget.step(2 * source.len())?;
+    budget.step(2 + 4 * source.len())?;
     for (key, offered) in source.entries() {
         budget.step(key.len() / 16)?;
         let present = target.get(&key).unwrap_or_default();

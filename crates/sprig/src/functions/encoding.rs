@@ -81,12 +81,10 @@ fn base32_fault(text: &[u8], digits: usize) -> Option<usize> {
     }
 }
 
-pub fn checksum<Hash: Digest>(context: &mut Context, text: Str) -> Result<String> {
-    context.budget().scan(text.len())?;
-    Ok(hex::encode(Hash::digest(text)))
+pub fn checksum<Hash: Digest>(text: Str) -> String {
+    hex::encode(Hash::digest(text))
 }
 
-pub fn adler32(context: &mut Context, text: Str) -> Result<String> {
-    context.budget().scan(text.len())?;
-    Ok(adler2::adler32_slice(&text).to_string())
+pub fn adler32(text: Str) -> String {
+    adler2::adler32_slice(&text).to_string()
 }

@@ -1,4 +1,4 @@
-//! Lists. These take a slice of any type, and none changes its argument.
+//! Lists. These take a slice of any type, and none but `sortAlpha` changes its argument.
 
 use gotemplate::{Budget, Context, GoType, List, Rest, Result, Value};
 
@@ -83,7 +83,7 @@ pub fn uniq(context: &mut Context, list: Value) -> Result<List> {
     // Long lists are of strings, for which a set keeps the work linear.
     let mut strings = std::collections::HashSet::new();
     filtered(budget, &list, |kept, item| match item {
-        Value::Str(text) => budget.scan(text.len()).map(|()| strings.insert(text.clone())),
+        Value::Str(text) => budget.step(3 + text.len() / 32).map(|()| strings.insert(text.clone())),
         _ => Ok(!includes(budget, kept, item)?),
     })
 }
@@ -108,14 +108,19 @@ pub fn slice(list: Value, bounds: Rest<Value>) -> Result<Option<List>> {
 pub fn chunk(context: &mut Context, size: i64, list: Value) -> Result<List> {
     let size = usize::try_from(size).ok().filter(|&size| size > 0).ok_or("the size of a chunk must be positive")?;
     let list = as_list(&list)?;
-    let chunks = list.chunks(size).map(|chunk| context.budget().step(1).map(|()| chunk.to_vec().into()));
+    let chunks = list.chunks(size).map(|chunk| context.budget().step(2).map(|()| chunk.to_vec().into()));
     Ok(List::typed(GoType::LISTS, chunks.collect::<Result<_>>()?))
 }
 
+/// A `[]string` is sorted in place.
 pub fn sort_alpha(context: &mut Context, list: Value) -> Result<List> {
     let list = if list.is_nil() { convert::text(context.budget(), &list)?.into() } else { list };
-    let mut texts = convert::texts(context.budget(), &list)?;
-    context.budget().scan(texts.iter().map(|text| text.len()).sum())?;
-    texts.sort_unstable();
-    Ok(List::strings(texts))
+    let texts = convert::to_strings(context, list)?;
+    // Sorting compares each string about this often.
+    let rounds = texts.len().max(1).ilog2() as usize;
+    let bytes: usize = texts.iter().filter_map(Value::as_str).map(|text| 32 + text.len()).sum();
+    context.budget().step(rounds * bytes / 128)?;
+    context.budget().reserve_items(texts.len())?;
+    texts.sort_strings();
+    Ok(texts)
 }

@@ -1,5 +1,6 @@
 //! Arithmetic and sequences. Integers wrap around; the functions ending in `f` compute in decimal.
 
+use gotemplate::fmt::float_steps;
 use gotemplate::{Budget, Context, GoType, Int64, List, Rest, Result, Value};
 
 use super::convert::{float, integer};
@@ -56,7 +57,7 @@ fn fold_decimal(
     let decimal = |value| Decimal::from_float(float(value)).ok_or("cannot compute with NaN or an infinity");
     let mut result = decimal(first)?;
     for operand in rest {
-        context.budget().step(32 + result.width() as usize)?;
+        context.budget().step(32 + result.width() as usize + float_steps(float(operand)))?;
         result = operation(result, decimal(operand)?).ok_or(DIVISION_BY_ZERO)?;
     }
     Ok(result.to_float())
@@ -135,7 +136,7 @@ pub fn seq(context: &mut Context, numbers: Rest<i64>) -> Result<String> {
     let direction = if last < first { -1 } else { 1 };
     let mut text = String::new();
     for number in steps(context.budget(), first, last.wrapping_add(direction), step.unwrap_or(direction))? {
-        context.budget().step(1)?;
+        context.budget().step(3)?;
         text += &format!("{number} ");
     }
     text.pop();

@@ -21,12 +21,8 @@ pub mod words;
 
 use gotemplate::{Context, Result, Str};
 
-/// Charges for a function that reads one string character by character, and whose result is at most three times as
-/// long: a byte that is not UTF-8 can become U+FFFD.
-pub fn charged<Out>(function: fn(Str) -> Out) -> impl Fn(&mut Context, Str) -> Result<Out> {
-    move |context, text| {
-        context.budget().step(text.len() / if text.is_ascii() { 8 } else { 2 })?;
-        context.budget().reserve(3 * text.len())?;
-        Ok(function(text))
-    }
+/// Checks the memory for a function whose result is at most three times as long as its string: a byte that is not UTF-8
+/// can become U+FFFD.
+pub fn growing<Out>(function: fn(Str) -> Out) -> impl Fn(&mut Context, Str) -> Result<Out> {
+    move |context, text| context.budget().reserve(3 * text.len()).map(|()| function(text))
 }

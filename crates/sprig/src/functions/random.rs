@@ -51,7 +51,7 @@ pub fn integer(context: &mut Context, least: i64, end: i64) -> Result<i64> {
 }
 
 pub fn shuffle(context: &mut Context, text: Str) -> Result<String> {
-    context.budget().step(text.len())?;
+    context.budget().reserve(4 * text.len())?;
     let mut characters: Vec<char> = runes(&text).collect();
     characters.shuffle(&mut generator(context, &[&text]));
     Ok(characters.into_iter().collect())

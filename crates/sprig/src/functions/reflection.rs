@@ -36,6 +36,7 @@ pub fn equal(budget: &Budget, left: &Value, right: &Value) -> Result<bool> {
                     && all_equal(budget, ours.values().zip(theirs.values()))?
         }
         (Value::Object(a), Value::Object(b)) => {
+            budget.step(a.steps() + b.steps())?;
             semver::original(left) == semver::original(right)
                 && all_equal(budget, contents(&**a)?.iter().zip(&contents(&**b)?))?
         }
@@ -45,7 +46,7 @@ pub fn equal(budget: &Budget, left: &Value, right: &Value) -> Result<bool> {
 
 /// What comparing each key of the map once costs.
 fn key_steps(map: &Map) -> usize {
-    map.borrow().keys().map(|key| 1 + key.len() / 64).sum()
+    map.borrow().keys().map(|key| 2 + key.len() / 64).sum()
 }
 
 fn all_equal<'a>(budget: &Budget, pairs: impl Iterator<Item = (&'a Value, &'a Value)>) -> Result<bool> {

@@ -5,19 +5,27 @@ use std::ops::Range;
 use std::rc::Rc;
 
 use bstr::ByteSlice;
-use gotemplate::{Budget, Context, Error, ErrorKind, GoType, List, Result, Str, Value};
+use gotemplate::{Budget, Context, Error, ErrorKind, GoType, List, Result, Str, Value, fmt};
 
 use crate::go::regex::{self, Matches, Regex};
-use crate::go::unicode::{is_digit, is_letter, runes};
+use crate::go::unicode::{is_digit, is_letter};
 
 /// Charges the same whether or not the pattern is cached, so that a render does not depend on those before it.
 fn compile(budget: &Budget, pattern: &[u8], text: &[u8]) -> Result<Rc<Regex>> {
-    budget.step(8 * pattern.len() + if text.is_ascii() { 16 } else { 256 })?;
+    budget.step(parsing_steps(pattern))?;
     budget.step(unicode_steps(pattern))?;
-    let regex = Regex::cached(pattern).and_then(|regex| regex.fitted_to(text)).map_err(failure)?;
-    budget.step(2 * regex.weight())?;
+    let regex = Regex::cached(pattern).map_err(failure)?;
+    budget.step(regex.fitting_steps(text))?;
+    let regex = regex.fitted_to(text).map_err(failure)?;
+    budget.step(regex.building_steps(text))?;
     budget.step(text.len().saturating_mul(regex.size()) / 256)?;
     Ok(regex)
+}
+
+/// An escape may stand for a class, and each level of groups copies what is in it.
+fn parsing_steps(pattern: &[u8]) -> usize {
+    let count = |mark| memchr::memchr_iter(mark, pattern).count();
+    16 + 32 * (count(b'\\') + count(b'.')) + pattern.len().saturating_mul(12 + count(b'(') / 2)
 }
 
 fn failure(error: regex::Error) -> Error {
@@ -113,6 +121,10 @@ enum Piece<'a> {
 }
 
 impl<'a> Piece<'a> {
+    fn steps(&self) -> usize {
+        if let Piece::Group(numbers) = self { 1 + numbers.len() / 4 } else { 1 }
+    }
+
     fn resolve(&self, text: &'a [u8], matches: &mut Matches) -> &'a [u8] {
         match self {
             Piece::Text(literal) => literal,
@@ -128,7 +140,8 @@ fn pieces<'a>(regex: &Regex, mut rest: &'a [u8]) -> Vec<Piece<'a>> {
     let mut pieces = Vec::new();
     while let Some((before, after)) = rest.split_once_str("$") {
         let brace = usize::from(after.starts_with(b"{"));
-        let in_name = runes(&after[brace..]).take_while(|&c| c == '_' || is_letter(c) || is_digit(c));
+        let in_name =
+            fmt::runes(&after[brace..]).map(|(c, _)| c).take_while(|&c| c == '_' || is_letter(c) || is_digit(c));
         let (name, tail) = after[brace..].split_at(in_name.map(char::len_utf8).sum());
         pieces.push(Piece::Text(before));
         if name.is_empty() || brace == 1 && !tail.starts_with(b"}") {
@@ -148,14 +161,15 @@ fn replaced(budget: &Budget, regex: &Regex, text: &[u8], replacement: &[Piece]) 
     let mut matches = regex.matches(text).map_err(failure)?;
     let mut out = Vec::new();
     let mut copied = 0;
+    let uses_groups = replacement.iter().any(|piece| matches!(piece, Piece::Group(_)));
+    let pieces: usize = replacement.iter().map(Piece::steps).sum();
     while let Some(found) = next_match(budget, &mut matches)? {
-        budget.step(replacement.len())?;
+        budget.step(pieces + if uses_groups { matches.group_steps() } else { 0 })?;
         out.extend_from_slice(&text[copied..found.start]);
         for piece in replacement.iter().map(|piece| piece.resolve(text, &mut matches)) {
             budget.reserve(out.len() + piece.len())?;
             out.extend_from_slice(piece);
         }
-        budget.step(matches.take_steps())?;
         copied = found.end;
     }
     out.extend_from_slice(&text[copied..]);
@@ -165,8 +179,8 @@ fn replaced(budget: &Budget, regex: &Regex, text: &[u8], replacement: &[Piece]) 
 pub fn replace_all(context: &mut Context, pattern: Str, text: Str, replacement: Str) -> Result<Vec<u8>> {
     let regex = compile(context.budget(), &pattern, &text)?;
     let references = replacement.find_iter("$").count();
-    context.budget().step(8 * references)?;
-    context.budget().reserve_items(2 * references)?;
+    context.budget().step(replacement.len() / 2 + (8 + regex.group_count() / 2) * references)?;
+    context.budget().reserve_items((2 + regex.group_count() / 4) * references)?;
     replaced(context.budget(), &regex, &text, &pieces(&regex, &replacement))
 }
 

@@ -3,19 +3,19 @@
 use std::cmp::Ordering;
 use std::rc::Rc;
 
-use gotemplate::{Context, Error, Function, JsonForm, Kind, Object, Result, Str, Value};
+use gotemplate::{Context, Cost, Error, Function, JsonForm, Kind, Object, Result, Str, Value};
 
 use crate::semver::{Constraint, Version};
 
 pub fn compare(context: &mut Context, constraint: Str, version: Str) -> Result<bool> {
-    context.budget().step(constraint.len() + version.len())?;
+    // Each comparison may go over the whole version.
+    context.budget().step(constraint.len().saturating_mul(64 + version.len()) / 32)?;
     context.budget().reserve_items(2 * constraint.len())?;
     let constraint = Constraint::parse(&constraint.to_text()).map_err(Error::new)?;
     Ok(constraint.matches(&Version::parse(&version.to_text()).map_err(Error::new)?))
 }
 
-pub fn parse(context: &mut Context, text: Str) -> Result<Value> {
-    context.budget().step(text.len())?;
+pub fn parse(text: Str) -> Result<Value> {
     let version = Version::parse(&text.to_text()).map_err(Error::new)?;
     Ok(Value::object(VersionObject { version, original: text, type_name: "*semver.Version" }))
 }
@@ -65,7 +65,7 @@ impl Object for VersionObject {
 
     fn method(&self, name: &str) -> Option<Function> {
         let needs_pointer = matches!(name, "Original" | "Compare") || name.contains("Than") || name == "Equal";
-        Some(match name {
+        let method = match name {
             _ if needs_pointer && self.kind() != Kind::Pointer => return None,
             "Major" => Function::new(|this: This| this.version.major),
             "Minor" => Function::new(|this: This| this.version.minor),
@@ -96,7 +96,8 @@ impl Object for VersionObject {
                 this.validated(Version { metadata: text.to_string(), ..this.version.clone() })
             }),
             _ => return None,
-        })
+        };
+        Some(method.costing(Cost { call: 12 + self.original.len(), ..crate::cost::PARSER }))
     }
 
     fn string(&self) -> Result<Option<Str>> {

@@ -25,8 +25,13 @@ pub fn trim_suffix(suffix: Str, text: Str) -> Str {
     text.strip_suffix(&*suffix).map_or_else(|| text.clone(), Str::from)
 }
 
+/// A search studies what it looks for before it reads the text.
+fn charge_search(budget: &Budget, wanted: &[u8], text: &[u8]) -> Result<()> {
+    budget.step(wanted.len() / 4 + text.len() / 32)
+}
+
 pub fn contains(context: &mut Context, part: Str, text: Str) -> Result<bool> {
-    context.budget().scan(text.len())?;
+    charge_search(context.budget(), &part, &text)?;
     Ok(text.contains_str(part))
 }
 
@@ -66,6 +71,7 @@ pub fn nindent(context: &mut Context, spaces: i64, text: Str) -> Result<Vec<u8>>
 fn indented(budget: &Budget, start: &[u8], spaces: usize, text: &[u8]) -> Result<Vec<u8>> {
     let lines = 1 + memchr::memchr_iter(b'\n', text).count();
     let size = spaces.saturating_mul(lines).saturating_add(start.len() + text.len());
+    budget.step(lines / 3)?;
     budget.reserve(size)?;
     let mut out = Vec::with_capacity(size);
     out.extend_from_slice(start);
@@ -80,7 +86,7 @@ fn indented(budget: &Budget, start: &[u8], spaces: usize, text: &[u8]) -> Result
 
 /// An empty `old` is found around every character.
 pub fn replace(context: &mut Context, old: Str, new: Str, text: Str) -> Result<Vec<u8>> {
-    context.budget().scan(text.len())?;
+    charge_search(context.budget(), &old, &text)?;
     if old.is_empty() {
         let edge = [&b""[..]];
         return joined(context.budget(), &new, edge.into_iter().chain(rune_slices(&text)).chain(edge));
@@ -121,7 +127,9 @@ pub fn quote(context: &mut Context, values: Rest<Value>) -> Result<Vec<u8>> {
     spaced(budget, &values, |out, value| {
         let text = convert::text(budget, value)?;
         // A byte grows to `\xNN` at most.
-        budget.step(text.len() / 16 + text.iter().filter(|byte| !byte.is_ascii()).count())?;
+        budget.step(
+            text.len() / 16 + text.iter().filter(|byte| !matches!(byte, b'#'..=b'[' | b'a'..=b'~' | b' ')).count() / 2,
+        )?;
         budget.reserve(out.len() + 4 * text.len())?;
         fmt::write_quoted(out, &text);
         Ok(())
@@ -144,9 +152,11 @@ pub fn cat(context: &mut Context, values: Rest<Value>) -> Result<Vec<u8>> {
 /// At most `limit` pieces, or all if it is negative. An empty separator splits into characters.
 fn pieces(budget: &Budget, separator: &[u8], limit: i64, text: &[u8]) -> Result<Vec<Value>> {
     let limit = usize::try_from(limit).unwrap_or(usize::MAX);
+    charge_search(budget, separator, text)?;
     let mut pieces = Vec::new();
     let mut push = |piece: &[u8]| {
         pieces.push(Value::from(piece));
+        budget.step(1)?;
         budget.reserve_items(pieces.len())
     };
     if !separator.is_empty() {
@@ -176,7 +186,7 @@ pub fn split(context: &mut Context, separator: Str, text: Str) -> Result<Map> {
 pub fn splitn(context: &mut Context, separator: Str, limit: i64, text: Str) -> Result<Map> {
     let numbered = Map::new().with_type(GoType::STRING_MAP);
     for (position, piece) in pieces(context.budget(), &separator, limit, &text)?.into_iter().enumerate() {
-        context.budget().step(1)?;
+        context.budget().step(8)?;
         numbered.insert(format!("_{position}"), piece);
     }
     Ok(numbered)

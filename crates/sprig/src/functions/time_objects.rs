@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use gotemplate::{Context, Error, Function, Int64, JsonForm, Kind, Object, Result, Str, Value};
+use gotemplate::{Cost, Error, Function, Int64, JsonForm, Kind, Object, Result, Str, Value};
 
 use crate::duration::{self, HOUR, MINUTE, SECOND};
 use crate::go::time::{Civil, MONTHS, Time, WEEKDAYS, Zone};
@@ -10,10 +10,8 @@ use crate::go::time::{Civil, MONTHS, Time, WEEKDAYS, Zone};
 pub const RFC_3339: &[u8] = b"2006-01-02T15:04:05.999999999Z07:00";
 const DEFAULT_LAYOUT: &[u8] = b"2006-01-02 15:04:05.999999999 -0700 MST";
 
-pub fn formatted(context: &Context, time: &Time, layout: &[u8]) -> Result<Vec<u8>> {
-    context.budget().step(layout.len())?;
-    Ok(time.format(layout))
-}
+/// What writing a whole time takes.
+const TIME_TEXT_STEPS: usize = 64;
 
 /// The nearest multiple of `step`, halves away from zero; unchanged unless `step` is positive.
 pub fn rounded(nanos: i64, step: i64) -> i64 {
@@ -31,7 +29,7 @@ fn nanoseconds(value: Value) -> Result<i64> {
 }
 
 fn string_method<T: Object>() -> Function {
-    Function::new(|this: Rc<T>| this.string())
+    Function::new(|this: Rc<T>| this.string()).costing(Cost::of_call(TIME_TEXT_STEPS))
 }
 
 fn civil_field(read: fn(Civil) -> Value) -> Function {
@@ -57,9 +55,7 @@ impl Object for Time {
         type This = Rc<Time>;
         Some(match name {
             "String" => string_method::<Time>(),
-            "Format" => {
-                Function::new(|context: &mut Context, this: This, layout: Str| formatted(context, &this, &layout))
-            }
+            "Format" => Function::new(|this: This, layout: Str| this.format(&layout)).costing(crate::cost::DATE),
             "Unix" => unix_in(SECOND),
             "UnixMilli" => unix_in(1_000_000),
             "UnixMicro" => unix_in(1_000),
@@ -103,6 +99,10 @@ impl Object for Time {
             text.extend(format!(" m={sign}{}.{:09}", (nanos / SECOND).abs(), (nanos % SECOND).abs()).bytes());
         }
         Ok(Some(text.into()))
+    }
+
+    fn steps(&self) -> usize {
+        TIME_TEXT_STEPS
     }
 
     fn json(&self) -> Result<JsonForm> {

@@ -8,7 +8,6 @@ use crate::go::url::{self, Url};
 const ESCAPED_GROWTH: usize = 3;
 
 pub fn parse(context: &mut Context, text: Str) -> Result<Map> {
-    context.budget().step(text.len())?;
     context.budget().reserve(ESCAPED_GROWTH * text.len())?;
     let url = Url::parse(&text).map_err(|error| format!("unable to parse url: {error}"))?;
     Ok(Map::from_iter([
@@ -26,7 +25,7 @@ pub fn parse(context: &mut Context, text: Str) -> Result<Map> {
 pub fn join(context: &mut Context, parts: Map) -> Result<Vec<u8>> {
     let part = |key: &str| match parts.get(key) {
         None => Ok(Vec::new()),
-        Some(Value::Str(text)) => context.budget().step(text.len()).map(|()| text.to_vec()),
+        Some(Value::Str(text)) => context.budget().step(4 + 2 * text.len()).map(|()| text.to_vec()),
         Some(other) => Err(Error::new(format!("{key} must be a string, not {}", other.type_name()))),
     };
     let url = Url {

@@ -66,6 +66,7 @@ fn wrapped(budget: &Budget, width: i64, newline: &[u8], break_words: bool, mut r
             None if break_words => rest.split_at(width),
             None => break,
         };
+        budget.step(1)?;
         budget.reserve(out.len() + line.len() + newline.len())?;
         out.extend_from_slice(line);
         out.extend_from_slice(newline);

@@ -31,8 +31,14 @@ pub struct Translation {
 }
 
 pub fn translate(pattern: &str) -> Result<Translation, Error> {
-    let mut translator =
-        Translator { rest: pattern, out: String::new(), flags: String::new(), group_names: vec![String::new()] };
+    let last_name_end = pattern.rfind(":]").map_or(usize::MAX, |at| pattern.len() - at);
+    let mut translator = Translator {
+        rest: pattern,
+        out: String::new(),
+        flags: String::new(),
+        group_names: vec![String::new()],
+        last_name_end,
+    };
     let mut after_repeat = false;
     while let Some(c) = translator.next() {
         let repeats = translator.repetition(c)?;
@@ -68,6 +74,8 @@ struct Translator<'a> {
     /// Such as `(?i)`, held back until the next atom: a repetition after it applies to the atom before.
     flags: String,
     group_names: Vec<String>,
+    /// How far from the end the last `:]` is. Not looking for one beyond it keeps a run of `[:` linear.
+    last_name_end: usize,
 }
 
 const POSIX_CLASSES: [&str; 14] = [
@@ -190,7 +198,8 @@ impl<'a> Translator<'a> {
     }
 
     fn class_item(&mut self) -> Result<(), Error> {
-        if let Some((name, rest)) = self.rest.strip_prefix("[:").and_then(|rest| rest.split_once(":]")) {
+        let named = self.rest.strip_prefix("[:").filter(|rest| rest.len() >= self.last_name_end);
+        if let Some((name, rest)) = named.and_then(|rest| rest.split_once(":]")) {
             if !POSIX_CLASSES.contains(&name.strip_prefix('^').unwrap_or(name)) {
                 return Err(Error::Range);
             }

@@ -21,6 +21,8 @@ use regex_syntax::hir::{Capture, Class, ClassUnicode, ClassUnicodeRange, Hir, Hi
 use super::{re2, unicode};
 
 const SHORT_TEXT: usize = 512;
+/// About how many pairs of a state and a place in the text the backtracker has room for.
+const QUICK_STATES: usize = 1 << 20;
 const MAX_PATTERN_BYTES: usize = 32 << 10;
 const MAX_GROUPS: usize = 250;
 const MAX_NESTING: u32 = 250;
@@ -54,7 +56,9 @@ const TOO_MANY_STATES: Error = Error::Limit(MAX_SIZE, "states with its repeats w
 pub struct Regex {
     hir: Hir,
     size: usize,
+    /// As `size`, but with a state for each range of a class, as the automata for all of Unicode have.
     weight: usize,
+    wide_classes: usize,
     group_names: Vec<String>,
     quick: OnceCell<Option<BoundedBacktracker>>,
     full: OnceCell<Option<(hybrid::regex::Regex, PikeVM)>>,
@@ -110,12 +114,17 @@ impl Regex {
     }
 
     fn new(hir: Hir, group_names: Vec<String>) -> Regex {
-        let (size, weight) = (size(&hir, 16), size(&hir, 1));
-        Regex { hir, size, weight, group_names, quick: OnceCell::new(), full: OnceCell::new() }
+        let (size, weight, wide_classes) = (size(&hir, 16), size(&hir, 1), wide_classes(&hir));
+        Regex { hir, size, weight, wide_classes, group_names, quick: OnceCell::new(), full: OnceCell::new() }
     }
 
     fn is_within_limits(&self) -> bool {
         self.size <= MAX_SIZE && self.weight <= MAX_WEIGHT
+    }
+
+    /// What [`Regex::fitted_to`] costs.
+    pub(crate) fn fitting_steps(&self, text: &[u8]) -> usize {
+        if self.is_within_limits() { 0 } else { 4_000 + 8 * text.len() }
     }
 
     /// A pattern within the limits that matches alike in `text`. Of a large class that is repeated often, as in
@@ -137,9 +146,17 @@ impl Regex {
         self.size
     }
 
-    /// As [`Regex::size`], but with a state for each range of a class, as the automata for all of Unicode have.
-    pub(crate) fn weight(&self) -> usize {
-        self.weight
+    /// What building the automata for this text costs, were they not kept.
+    pub(crate) fn building_steps(&self, text: &[u8]) -> usize {
+        match self.wide_classes {
+            _ if is_short(text) && text.len() * self.size < QUICK_STATES => 4 * self.size + self.weight / 8,
+            0 => 256 + 4 * self.weight + text.len() / 8,
+            wide => 1_500 + 64 * wide + 8 * self.weight + text.len() / 8,
+        }
+    }
+
+    pub(crate) fn group_count(&self) -> usize {
+        self.group_names.len()
     }
 
     /// The numbers of the groups with this name.
@@ -157,8 +174,7 @@ impl Regex {
 
     /// The matches in `text` that do not overlap, from left to right. Call [`Regex::fitted_to`] first.
     pub(crate) fn matches<'a>(&'a self, text: &'a [u8]) -> Result<Matches<'a>, Error> {
-        let is_short = text.len() <= SHORT_TEXT && text.is_ascii();
-        let (engine, captures) = match is_short.then(|| self.quick.get_or_init(|| self.build_quick())) {
+        let (engine, captures) = match is_short(text).then(|| self.quick.get_or_init(|| self.build_quick())) {
             Some(Some(quick)) if text.len() < quick.max_haystack_len() => {
                 (Engine::Quick(quick, quick.create_cache()), quick.create_captures())
             }
@@ -192,6 +208,16 @@ impl Regex {
 
 fn compile(hir: &Hir, config: thompson::Config) -> Option<NFA> {
     thompson::Compiler::new().configure(config).build_from_hir(hir).ok()
+}
+
+fn is_short(text: &[u8]) -> bool {
+    text.len() <= SHORT_TEXT && text.is_ascii()
+}
+
+/// How many classes reach beyond ASCII once the repeats are written out. Each becomes an automaton for UTF-8.
+fn wide_classes(hir: &Hir) -> usize {
+    let own = matches!(hir.kind(), HirKind::Class(Class::Unicode(class)) if !class.is_ascii());
+    usize::from(own) + hir.kind().subs().iter().map(wide_classes).sum::<usize>() * repeats(hir) as usize
 }
 
 fn repeats(hir: &Hir) -> u32 {
@@ -240,7 +266,12 @@ fn searchable(text: &[u8]) -> Cow<'_, [u8]> {
     if str::from_utf8(text).is_ok() {
         return text.into();
     }
-    text.utf8_chunks().flat_map(|chunk| chunk.valid().bytes().chain(chunk.invalid().iter().map(|_| 0x1a))).collect()
+    let mut replaced = Vec::with_capacity(text.len());
+    for chunk in text.utf8_chunks() {
+        replaced.extend_from_slice(chunk.valid().as_bytes());
+        replaced.extend(chunk.invalid().iter().map(|_| 0x1a));
+    }
+    replaced.into()
 }
 
 enum Engine<'a> {
@@ -283,11 +314,18 @@ impl Matches<'_> {
     pub fn group(&mut self, number: usize) -> Option<Range<usize>> {
         if let (Engine::Full(full), false) = (&mut self.engine, self.captures.is_match()) {
             let input = Input::new(&self.text).range(self.latest.clone()?).anchored(Anchored::Yes);
-            self.steps += input.get_span().len() * self.size / 16;
             let cache = full.groups_cache.get_or_insert_with(|| full.groups.create_cache());
             full.groups.search(cache, &input, &mut self.captures);
         }
         self.captures.get_group(number).map(|span| span.range())
+    }
+
+    /// What asking for groups of the latest match will cost. Every state carries its own copy of them.
+    pub fn group_steps(&self) -> usize {
+        let Engine::Full(full) = &self.engine else { return 0 };
+        let (length, groups) = (self.latest.as_ref().map_or(0, Range::len), self.captures.group_info().all_group_len());
+        let start = if full.groups_cache.is_none() { self.size * groups / 4 } else { 0 };
+        start + (1 + length) * self.size * (40 + groups) / 48
     }
 
     /// The work since the last call. A search may read far past its match, and the next one again.
@@ -301,7 +339,7 @@ impl Matches<'_> {
         let (found, steps) = match &mut self.engine {
             Engine::Quick(quick, cache) => {
                 quick.try_search(cache, &input, &mut self.captures).ok()?;
-                (self.captures.get_match(), remaining * self.size / 64)
+                (self.captures.get_match(), remaining * self.size / 16)
             }
             Engine::Full(full) => {
                 let before = full.steps();

@@ -1,4 +1,5 @@
 mod certificates;
+mod costs;
 mod fixtures;
 mod limits;
 mod operator;

@@ -13,7 +13,7 @@ use rcgen::{
 };
 
 use super::keys::{Key, RSA_LABEL, stand_in, to_pem};
-use super::{SLOW_OPERATION_STEPS, wants_stand_in};
+use super::{RSA_2048_WORK, signing_work, wants_stand_in};
 use crate::duration::HOUR;
 use crate::functions::encoding::decode_base64;
 use crate::functions::random::generator;
@@ -50,6 +50,8 @@ impl Object for Certificate {
 struct Request {
     common_name: Str,
     alternative_names: Vec<SanType>,
+    /// Of the alternative names together, in bytes.
+    names_length: usize,
     days: i64,
     is_authority: bool,
     /// Without one the certificate signs itself.
@@ -64,8 +66,8 @@ impl Request {
     }
 
     fn leaf(common_name: Str, addresses: &[Value], hosts: &[Value], days: i64) -> Result<Request> {
-        let lengths = addresses.iter().chain(hosts).filter_map(Value::as_str).map(|text| text.len());
-        if lengths.sum::<usize>() > MAX_NAMES_SIZE {
+        let names_length = addresses.iter().chain(hosts).filter_map(Value::as_str).map(|text| text.len()).sum();
+        if names_length > MAX_NAMES_SIZE {
             return Err(Error::limit(format!("a certificate's names exceed the limit of {MAX_NAMES_SIZE} bytes")));
         }
         let text =
@@ -78,12 +80,15 @@ impl Request {
             Ok(SanType::IpAddress(address.to_canonical()))
         });
         let alternative_names = hosts.chain(addresses).collect::<Result<_>>()?;
-        Ok(Request { common_name, alternative_names, days, ..Request::default() })
+        Ok(Request { common_name, alternative_names, names_length, days, ..Request::default() })
     }
 
     fn issue(self, context: &Context) -> Result<Value> {
-        context.budget().step(self.alternative_names.len() * 64)?;
-        context.budget().step(if self.key.is_some() { SLOW_OPERATION_STEPS / 5 } else { SLOW_OPERATION_STEPS })?;
+        let issuer_length = self.issuer.as_ref().map_or(0, |issuer| issuer.cert.len() + issuer.key.len());
+        let text_length = self.common_name.len() + self.key.as_ref().map_or(0, |key| key.len()) + issuer_length;
+        context.budget().step(self.alternative_names.len() * 64 + self.names_length + text_length)?;
+        let own_work = self.key.as_deref().map_or(RSA_2048_WORK, signing_work);
+        context.budget().slow_work(own_work + self.issuer.as_ref().map_or(0, |issuer| signing_work(&issuer.key)))?;
         if wants_stand_in(context) {
             return Ok(Value::object(self.stand_in(context)));
         }
@@ -197,7 +202,7 @@ pub fn signed_with_key(
 pub fn custom(context: &mut Context, cert: Str, key: Str) -> Result<Value> {
     let cert = decode_base64(&cert).map_err(|_| "unable to decode base64 certificate")?;
     let key = decode_base64(&key).map_err(|_| "unable to decode base64 private key")?;
-    context.budget().step(SLOW_OPERATION_STEPS / 10 + (cert.len() + key.len()) / 4)?;
+    context.budget().slow_work(signing_work(&key))?;
     if !wants_stand_in(context) {
         certificate_der(&cert)?;
         Key::parse(&key)?;

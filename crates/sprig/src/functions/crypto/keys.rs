@@ -8,7 +8,7 @@ use rand::rngs::StdRng;
 use rcgen::{KeyPair, RsaKeySize};
 use yasna::{ASN1Result, Tag};
 
-use super::{SLOW_OPERATION_STEPS, wants_stand_in};
+use super::{RSA_2048_WORK, wants_stand_in};
 use crate::functions::random::generator;
 
 pub const RSA_LABEL: &str = "RSA PRIVATE KEY";
@@ -113,7 +113,7 @@ pub fn generate(context: &mut Context, kind: Str) -> Result<String> {
         _ => return Ok(format!("Unknown type {kind}")),
     };
     let mut generator = generator(context, &[&kind]);
-    context.budget().step(if label == RSA_LABEL { 8 * SLOW_OPERATION_STEPS } else { SLOW_OPERATION_STEPS / 5 })?;
+    context.budget().slow_work(if label == RSA_LABEL { 10 * RSA_2048_WORK } else { 2 })?;
     if wants_stand_in(context) {
         return Ok(stand_in(&mut generator, label, size));
     }

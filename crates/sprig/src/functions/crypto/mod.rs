@@ -7,11 +7,16 @@ pub mod passwords;
 
 use gotemplate::Context;
 
-/// The budget's charge for an operation that is slow by design: one RSA-2048 key, bcrypt hash or scrypt key.
-const SLOW_OPERATION_STEPS: usize = 100_000;
+/// The slow work of making a 2048-bit RSA key. All other amounts are in proportion to the time that they take.
+const RSA_2048_WORK: usize = 100;
 
-/// Whether a key, certificate or hash is replaced by something quick that only looks like one. It costs the same steps,
-/// so that a render that makes too many is refused before it has made any.
+/// The slow work of checking a key in PEM and signing with it, which grows with its length up to RSA's 8192 bits.
+fn signing_work(key: &[u8]) -> usize {
+    (key.len().saturating_pow(2) / 500_000).clamp(2, RSA_2048_WORK)
+}
+
+/// Whether a key, certificate or hash is replaced by something quick that only looks like one. It is charged alike, so
+/// that a render that makes too many is refused before it has made any.
 fn wants_stand_in(context: &Context) -> bool {
     context.is_stable() || context.leaves_out_slow_work()
 }

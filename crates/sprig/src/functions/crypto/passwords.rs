@@ -7,7 +7,7 @@ use base64::engine::general_purpose::{GeneralPurpose, NO_PAD};
 use gotemplate::{Context, Error, Result, Str};
 use rand::RngExt;
 
-use super::{SLOW_OPERATION_STEPS, wants_stand_in};
+use super::{RSA_2048_WORK, wants_stand_in};
 use crate::functions::random::generator;
 
 const BCRYPT_COST: u32 = 10;
@@ -19,7 +19,7 @@ pub fn bcrypt(context: &mut Context, password: Str) -> Result<String> {
     }
     let mut generator = generator(context, &[&password]);
     let salt: [u8; 16] = generator.random();
-    context.budget().step(SLOW_OPERATION_STEPS)?;
+    context.budget().slow_work(RSA_2048_WORK * 3 / 4)?;
     if wants_stand_in(context) {
         let base64 = GeneralPurpose::new(&base64::alphabet::BCRYPT, NO_PAD);
         let stand_in: [u8; 23] = generator.random();
@@ -71,7 +71,7 @@ fn scoped(name: &[u8]) -> Vec<u8> {
 
 pub fn derive(context: &mut Context, counter: u32, kind: Str, password: Str, user: Str, site: Str) -> Result<Vec<u8>> {
     let Some(shapes) = shapes(&kind) else { return Ok([b"cannot find password template ", &kind[..]].concat()) };
-    context.budget().step(2 * SLOW_OPERATION_STEPS)?;
+    context.budget().slow_work(3 * RSA_2048_WORK)?;
     let mut key = [0; 64];
     if !context.leaves_out_slow_work() {
         let cost = scrypt::Params::new(15, 8, 2).map_err(Error::new)?;

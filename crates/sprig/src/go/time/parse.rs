@@ -165,7 +165,8 @@ impl Reader<'_> {
 fn zone_name_length(text: &[u8]) -> Option<usize> {
     let signed_hours = |text: &[u8]| {
         let [b'+' | b'-', rest @ ..] = text else { return None };
-        let count = rest.iter().take_while(|byte| byte.is_ascii_digit()).count();
+        // Every copy of the time holds the name, so zeros must not make it long.
+        let count = rest.iter().take(16).take_while(|byte| byte.is_ascii_digit()).count();
         str::from_utf8(&rest[..count]).ok()?.parse::<u8>().is_ok_and(|hours| hours < 24).then_some(1 + count)
     };
     match (text, text.iter().take_while(|byte| byte.is_ascii_uppercase()).count()) {

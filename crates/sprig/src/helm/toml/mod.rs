@@ -23,7 +23,7 @@ pub fn to_toml(context: &mut Context, value: Value) -> Result<Vec<u8>> {
 
 /// For text that is not TOML, a map with the complaint under `Error`.
 pub fn from_toml(context: &mut Context, text: Str) -> Result<Map> {
-    context.budget().step(text.len())?;
+    context.budget().step(24 + 2 * text.len() + goyaml::cost::long_number_steps(&text))?;
     // The parser's tokens and tree, for text of nothing but tiny values.
     context.budget().reserve_items(4 * text.len())?;
     let read =

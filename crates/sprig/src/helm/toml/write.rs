@@ -148,7 +148,9 @@ impl Writer<'_> {
                 b'\n' => self.put("\\n"),
                 b'\x0c' => self.put("\\f"),
                 b'\r' => self.put("\\r"),
-                byte if byte.is_ascii_control() => self.put(format!("\\u{byte:04x}")),
+                byte if byte.is_ascii_control() => {
+                    self.budget.step(1).and_then(|()| self.put(format!("\\u{byte:04x}")))
+                }
                 _ => self.put(last),
             }?;
         }
@@ -157,6 +159,7 @@ impl Writer<'_> {
 
     fn inline(&mut self, value: &Value) -> Result<()> {
         let _nesting = self.budget.nest()?;
+        self.budget.step(goyaml::cost::writing_steps(value))?;
         if let Some(time) = value.downcast::<Time>() {
             let local =
                 [LOCAL_DATETIME, LOCAL_DATE, LOCAL_TIME].into_iter().find(|(name, _)| *name == time.zone.name());
