@@ -66,7 +66,8 @@ impl Error {
 
     /// A message of the template's own, which stays verbatim.
     pub fn raised(message: impl fmt::Display) -> Error {
-        Error::of_kind(ErrorKind::Raised, message.to_string())
+        // The precision spares copying all of a huge message.
+        Error::of_kind(ErrorKind::Raised, format!("{message:.*}", MAX_MESSAGE - 1))
     }
 
     pub fn limit(message: impl fmt::Display) -> Error {

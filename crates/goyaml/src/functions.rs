@@ -54,7 +54,7 @@ fn parse<'a>(text: &'a [u8], budget: &Budget) -> Result<Result<Document<'a>, Err
         .iter()
         .filter(|byte| matches!(byte, b'\n' | b',' | b'[' | b'{' | b'-' | b'?' | b'!' | b'\'' | b'\\' | 0x80..))
         .count();
-    budget.step(8 + text.len() / 6 + marks + cost::long_number_steps(text))?;
+    budget.step(8 + text.len() / 6 + marks * 3 / 2 + cost::long_number_steps(text))?;
     let mut size = 0;
     let document = Document::parse_measured(text, &mut size);
     budget.step(size)?;

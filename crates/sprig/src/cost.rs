@@ -8,7 +8,8 @@ use crate::functions::convert::MAX_NUMBER_LENGTH;
 pub const BYTES: Cost = Cost { call: 8, text: |text| text.len() / 16 };
 
 /// Decodes its strings, and decides for each character.
-pub const CHARACTERS: Cost = Cost { call: 8, text: |text| if text.is_ascii() { text.len() / 3 } else { text.len() } };
+pub const CHARACTERS: Cost =
+    Cost { call: 8, text: |text| (text.len() + 2 * text.iter().filter(|byte| !byte.is_ascii()).count()) / 3 };
 
 /// Parses its strings, or looks up several things about each character.
 pub const PARSER: Cost = Cost { call: 12, text: <[u8]>::len };

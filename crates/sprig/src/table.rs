@@ -29,7 +29,7 @@ pub fn functions() -> Functions {
     table! {
         // Strings
         "hello" => || "Hello!",
-        "trim": CHARACTERS => strings::trim,
+        "trim" => strings::trim,
         "trimAll" | "trimall" => strings::trim_all,
         "trimPrefix" => strings::trim_prefix,
         "trimSuffix" => strings::trim_suffix,

@@ -74,6 +74,15 @@ fn large_results_are_refused() {
 }
 
 #[test]
+fn an_error_about_a_huge_string_is_short() {
+    for call in ["fail $huge", "include $huge 1"] {
+        let text = format!(r#"{{{{ $huge := repeat 1000000 "\xff" }}}}{{{{ {call} }}}}"#);
+        let error = on_render_thread(|| render(&tpl_chart(), with_text(&text)).map(|_| ())).unwrap_err().to_string();
+        assert!((60_000..70_000).contains(&error.len()), "{call}: {}", error.len());
+    }
+}
+
+#[test]
 fn work_that_leaves_no_result_is_charged_for() {
     // Uses up most of the steps at once, so that a debug build gets to the limit soon.
     let start = "{{ $long := repeat 1000000 `a` }}{{ $map := dict $long 1 }}{{ range 1200 }}{{ $_ := hasPrefix `b` $long }}{{ end }}";

@@ -133,6 +133,7 @@ impl Frame<'_> {
             Value::Map(map) => {
                 // The body may change the map; Go sorts a copy first too.
                 let snapshot = map.snapshot();
+                self.context.budget.charge_copy(32 * map.len());
                 self.turns(arm, &mut snapshot.chunks(2).map(|entry| (entry[0].clone(), entry[1].clone())))?
             }
             Value::Int(count) => self.count(arm, &value, &mut (0..*count).map(Value::Int))?,

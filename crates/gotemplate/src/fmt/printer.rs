@@ -78,7 +78,9 @@ impl<'a> Printer<'a> {
         if !fits {
             return self.wrong_verb(value, verb);
         }
-        self.budget.charge_copy(self.out.len() - start + if verb == 'v' && self.spec.width == 0 { 0 } else { 128 });
+        let is_plain =
+            matches!(verb, 'v' | 's') && matches!(self.spec, Spec { width: 0, precision: None, go_syntax: false, .. });
+        self.budget.charge_copy(self.out.len() - start + if is_plain { 0 } else { 192 });
         self.budget.check_output(self.out.len())
     }
 

@@ -49,8 +49,9 @@ pub fn keys(context: &mut Context, dicts: Rest<Map>) -> Result<List> {
 }
 
 /// In the order of the keys, where Helm's order is random.
-pub fn values(dict: Map) -> List {
-    dict.borrow().values().cloned().collect()
+pub fn values(context: &mut Context, dict: Map) -> Result<List> {
+    context.budget().step(dict.len() / 2)?;
+    Ok(dict.borrow().values().cloned().collect())
 }
 
 pub fn pick(dict: Map, keys: Rest<Str>) -> Map {

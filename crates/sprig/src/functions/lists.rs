@@ -83,7 +83,7 @@ pub fn uniq(context: &mut Context, list: Value) -> Result<List> {
     // Long lists are of strings, for which a set keeps the work linear.
     let mut strings = std::collections::HashSet::new();
     filtered(budget, &list, |kept, item| match item {
-        Value::Str(text) => budget.step(3 + text.len() / 32).map(|()| strings.insert(text.clone())),
+        Value::Str(text) => budget.step(4 + text.len() / 16).map(|()| strings.insert(text.clone())),
         _ => Ok(!includes(budget, kept, item)?),
     })
 }

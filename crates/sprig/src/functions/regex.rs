@@ -25,7 +25,7 @@ fn compile(budget: &Budget, pattern: &[u8], text: &[u8]) -> Result<Rc<Regex>> {
 /// An escape may stand for a class, and each level of groups copies what is in it.
 fn parsing_steps(pattern: &[u8]) -> usize {
     let count = |mark| memchr::memchr_iter(mark, pattern).count();
-    16 + 32 * (count(b'\\') + count(b'.')) + pattern.len().saturating_mul(12 + count(b'(') / 2)
+    16 + 64 * count(b'\\') + 32 * count(b'.') + pattern.len().saturating_mul(12 + count(b'(') / 2)
 }
 
 fn failure(error: regex::Error) -> Error {

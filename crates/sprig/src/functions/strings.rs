@@ -6,8 +6,10 @@ use gotemplate::{Budget, Context, GoType, List, Map, Rest, Result, Str, Value, f
 use super::convert;
 use crate::go::unicode::{rune_slices, runes};
 
-pub fn trim(text: Str) -> Str {
-    text.trim_with(char::is_whitespace).into()
+pub fn trim(context: &mut Context, text: Str) -> Result<Str> {
+    let kept = text.trim_with(char::is_whitespace);
+    context.budget().step((text.len() - kept.len()) / 4)?;
+    Ok(kept.into())
 }
 
 pub fn trim_all(context: &mut Context, cutset: Str, text: Str) -> Result<Str> {

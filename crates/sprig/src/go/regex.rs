@@ -151,7 +151,7 @@ impl Regex {
         match self.wide_classes {
             _ if is_short(text) && text.len() * self.size < QUICK_STATES => 4 * self.size + self.weight / 8,
             0 => 256 + 4 * self.weight + text.len() / 8,
-            wide => 1_500 + 64 * wide + 8 * self.weight + text.len() / 8,
+            wide => 2_000 + 80 * wide + 10 * self.weight + text.len() / 8,
         }
     }
 
@@ -324,7 +324,7 @@ impl Matches<'_> {
     pub fn group_steps(&self) -> usize {
         let Engine::Full(full) = &self.engine else { return 0 };
         let (length, groups) = (self.latest.as_ref().map_or(0, Range::len), self.captures.group_info().all_group_len());
-        let start = if full.groups_cache.is_none() { self.size * groups / 4 } else { 0 };
+        let start = if full.groups_cache.is_none() { self.size * groups / 2 } else { 0 };
         start + (1 + length) * self.size * (40 + groups) / 48
     }
 
@@ -339,7 +339,7 @@ impl Matches<'_> {
         let (found, steps) = match &mut self.engine {
             Engine::Quick(quick, cache) => {
                 quick.try_search(cache, &input, &mut self.captures).ok()?;
-                (self.captures.get_match(), remaining * self.size / 16)
+                (self.captures.get_match(), remaining * self.size / 12)
             }
             Engine::Full(full) => {
                 let before = full.steps();

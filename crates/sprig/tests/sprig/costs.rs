@@ -21,6 +21,7 @@ fn call_steps(call: &str, x: &str) -> u64 {
 fn slow_inputs_are_charged_for() {
     let map = "fromJson (toJson (split `` (repeat 5000 `a`)))";
     for (call, x, least) in [
+        ("trim $x", "repeat 9000 ` `", 1_000),
         ("js $x", r#"repeat 9000 "\xff""#, 2_000),
         ("urlquery $x", r#"repeat 9000 "\n""#, 2_000),
         ("durationRound $x", "repeat 3000 `1ns`", 4_000),

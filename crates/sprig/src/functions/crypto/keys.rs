@@ -104,23 +104,24 @@ fn dsa(generator: &mut StdRng) -> Result<String> {
     Ok(to_pem(DSA_LABEL, &yasna::encode_der(&(0i64, p, q, g, public, private))))
 }
 
-pub fn generate(context: &mut Context, kind: Str) -> Result<String> {
+pub fn generate(context: &mut Context, kind: Str) -> Result<Str> {
     let (label, size) = match &*kind {
         b"" | b"rsa" => (RSA_LABEL, 2348),
         b"dsa" => (DSA_LABEL, 857),
         b"ecdsa" => (EC_LABEL, 121),
         b"ed25519" => (PKCS8_LABEL, 48),
-        _ => return Ok(format!("Unknown type {kind}")),
+        _ => return Ok([b"Unknown type ", &kind[..]].concat().into()),
     };
     let mut generator = generator(context, &[&kind]);
     context.budget().slow_work(if label == RSA_LABEL { 10 * RSA_2048_WORK } else { 2 })?;
     if wants_stand_in(context) {
-        return Ok(stand_in(&mut generator, label, size));
+        return Ok(stand_in(&mut generator, label, size).into());
     }
-    match label {
-        RSA_LABEL => Ok(Key::rsa(RsaKeySize::_4096)?.pem),
-        DSA_LABEL => dsa(&mut generator),
-        EC_LABEL => Ok(Key::from_generated(KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256))?.pem),
-        _ => Ok(Key::from_generated(KeyPair::generate_for(&rcgen::PKCS_ED25519))?.pem),
-    }
+    let pem = match label {
+        RSA_LABEL => Key::rsa(RsaKeySize::_4096)?.pem,
+        DSA_LABEL => dsa(&mut generator)?,
+        EC_LABEL => Key::from_generated(KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256))?.pem,
+        _ => Key::from_generated(KeyPair::generate_for(&rcgen::PKCS_ED25519))?.pem,
+    };
+    Ok(pem.into())
 }
