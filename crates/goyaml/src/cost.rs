@@ -24,3 +24,10 @@ pub fn long_number_steps(text: &[u8]) -> usize {
     });
     if text.len() < 20 { 0 } else { starts.count() * LONG_NUMBER_STEPS }
 }
+
+/// Counts bytes in a way that compiles to vector instructions, so that working out a charge takes next to no time.
+#[inline]
+pub fn count(text: &[u8], is_wanted: impl Fn(u8) -> bool) -> usize {
+    let in_chunk = |chunk: &[u8]| chunk.iter().fold(0u8, |count, &byte| count.wrapping_add(is_wanted(byte).into()));
+    text.chunks(192).map(|chunk| usize::from(in_chunk(chunk))).sum()
+}

@@ -48,16 +48,13 @@ pub fn from_json_array(text: &[u8], budget: &Budget) -> Result<List> {
     })
 }
 
-/// Text that turns out to be bad may have been read to its end, so its marks are charged for and not just its nodes.
 fn parse<'a>(text: &'a [u8], budget: &Budget) -> Result<Result<Document<'a>, Error>> {
-    let marks = text
-        .iter()
-        .filter(|byte| matches!(byte, b'\n' | b',' | b'[' | b'{' | b'-' | b'?' | b'!' | b'\'' | b'\\' | 0x80..))
-        .count();
-    budget.step(8 + text.len() / 6 + marks * 3 / 2 + cost::long_number_steps(text))?;
+    let slow_bytes = cost::count(text, |byte| (byte == b'\n') | (byte == b'\'') | (byte == b'\\') | !byte.is_ascii());
+    budget.step(8 + text.len() / 7 + slow_bytes + cost::long_number_steps(text))?;
     let mut size = 0;
     let document = Document::parse_measured(text, &mut size);
-    budget.step(size)?;
+    // Bad text may have been read to its end without its nodes being counted.
+    budget.step(2 * size + if document.is_err() { text.len() / 2 } else { 0 })?;
     Ok(document)
 }
 

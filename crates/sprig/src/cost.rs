@@ -1,6 +1,7 @@
 //! What kinds of function are charged before each call, by the slowest input that was found for them.
 
 use gotemplate::Cost;
+use goyaml::cost::{count, long_number_steps};
 
 use crate::functions::convert::MAX_NUMBER_LENGTH;
 
@@ -8,8 +9,7 @@ use crate::functions::convert::MAX_NUMBER_LENGTH;
 pub const BYTES: Cost = Cost { call: 8, text: |text| text.len() / 16 };
 
 /// Decodes its strings, and decides for each character.
-pub const CHARACTERS: Cost =
-    Cost { call: 8, text: |text| (text.len() + 2 * text.iter().filter(|byte| !byte.is_ascii()).count()) / 3 };
+pub const CHARACTERS: Cost = Cost { call: 8, text: |text| (text.len() + 2 * count(text, |byte| !byte.is_ascii())) / 3 };
 
 /// Parses its strings, or looks up several things about each character.
 pub const PARSER: Cost = Cost { call: 12, text: <[u8]>::len };
@@ -27,6 +27,6 @@ pub const FLOAT: Cost = Cost {
     call: 6,
     text: |text| {
         let read = &text[..text.len().min(MAX_NUMBER_LENGTH)];
-        2 + read.len() / 2 + goyaml::cost::long_number_steps(read)
+        2 + read.len() / 2 + long_number_steps(read)
     },
 };

@@ -177,7 +177,7 @@ pub fn functions() -> Functions {
         "regexSplit" | "mustRegexSplit" => regex::split,
         "regexReplaceAll" | "mustRegexReplaceAll" => regex::replace_all,
         "regexReplaceAllLiteral" | "mustRegexReplaceAllLiteral" => regex::replace_all_literal,
-        "regexQuoteMeta": CHARACTERS => growing(regex::quote_meta),
+        "regexQuoteMeta": PARSER => growing(regex::quote_meta),
 
         // Versions
         "semver": PARSER => semver::parse,

@@ -168,7 +168,7 @@ fn string_steps(text: &[u8]) -> usize {
     let unusual = match text {
         // A leading byte order mark gets every character escaped.
         [0xef, 0xbb, 0xbf, ..] => text.len(),
-        _ => text.iter().filter(|byte| !matches!(byte, b' '..=b'&' | b'('..=b'~')).count(),
+        _ => cost::count(text, |byte| !(b' '..=b'~').contains(&byte) | (byte == b'\'')),
     };
     let as_number = match text {
         [b'0'..=b'9' | b'+' | b'-' | b'.', ..] => 4 + text.len() / 4 + cost::long_number_steps(text),

@@ -128,10 +128,10 @@ pub fn quote(context: &mut Context, values: Rest<Value>) -> Result<Vec<u8>> {
     let budget = context.budget();
     spaced(budget, &values, |out, value| {
         let text = convert::text(budget, value)?;
+        let escaped =
+            goyaml::cost::count(&text, |byte| !(b' '..=b'~').contains(&byte) | (byte == b'"') | (byte == b'\\'));
+        budget.step(1 + text.len() / 16 + escaped / 2)?;
         // A byte grows to `\xNN` at most.
-        budget.step(
-            text.len() / 16 + text.iter().filter(|byte| !matches!(byte, b'#'..=b'[' | b'a'..=b'~' | b' ')).count() / 2,
-        )?;
         budget.reserve(out.len() + 4 * text.len())?;
         fmt::write_quoted(out, &text);
         Ok(())

@@ -25,7 +25,7 @@ pub fn parse(context: &mut Context, text: Str) -> Result<Map> {
 pub fn join(context: &mut Context, parts: Map) -> Result<Vec<u8>> {
     let part = |key: &str| match parts.get(key) {
         None => Ok(Vec::new()),
-        Some(Value::Str(text)) => context.budget().step(4 + 2 * text.len()).map(|()| text.to_vec()),
+        Some(Value::Str(text)) => context.budget().step(8 + 2 * text.len()).map(|()| text.to_vec()),
         Some(other) => Err(Error::new(format!("{key} must be a string, not {}", other.type_name()))),
     };
     let url = Url {
