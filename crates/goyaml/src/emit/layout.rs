@@ -30,11 +30,13 @@ pub(super) struct Writer {
     pub out: String,
     pub line_start: usize,
     pub dialect: Dialect,
+    /// Go leaves the key `<<` bare, so that it reads back as a merge.
+    pub quotes_merge_key: bool,
 }
 
 impl Writer {
     pub fn new(dialect: Dialect) -> Writer {
-        Writer { out: String::with_capacity(256), line_start: 0, dialect }
+        Writer { out: String::with_capacity(256), line_start: 0, dialect, quotes_merge_key: false }
     }
 
     pub fn len(&self) -> usize {

@@ -28,7 +28,7 @@ enum Dialect {
 
 /// As `sigs.k8s.io/yaml`'s `Marshal` writes it, with a final newline. Strings that Go would garble or refuse are escaped.
 pub fn from_json(value: &Json) -> String {
-    let mut writer = Writer::new(Dialect::V2);
+    let mut writer = Writer { quotes_merge_key: true, ..Writer::new(Dialect::V2) };
     let Ok(()) = json(&mut writer, value, Place::Root);
     writer.finish()
 }

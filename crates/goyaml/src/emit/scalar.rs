@@ -18,6 +18,9 @@ impl Writer {
     }
 
     pub fn key(&mut self, text: &str) {
+        if self.quotes_merge_key && text == "<<" {
+            return self.out.push_str("\"<<\"");
+        }
         self.scalar(text, 0, false);
     }
 

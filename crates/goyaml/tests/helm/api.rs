@@ -77,3 +77,8 @@ fn a_head_takes_any_scalar_for_a_string() {
     let error = Head::parse(b"metadata:\n  annotations:\n    a: [1]", &mut 0).unwrap_err();
     assert_eq!(error.to_string(), "line 3: an annotation must be a string, but its type is array");
 }
+
+#[test]
+fn a_key_that_looks_like_a_merge_stays_a_key() {
+    assert_eq!(goyaml::from_json(&serde_json::json!({"<<": "<<"})), "\"<<\": <<\n");
+}
