@@ -158,7 +158,8 @@ fn set_arguments_read_as_in_helm() {
         let (mut values, mut accepted, mut refused) = (Values::default(), Vec::new(), Vec::new());
         for (flag, syntax) in SET_FLAGS {
             for number in 0..300 {
-                let key = format!("k{}x{number}", flag.len());
+                // The last letter keeps damage that adds a digit from making another argument's key.
+                let key = format!("k{}x{number}z", flag.len());
                 let argument = set_argument(random, &key, syntax);
                 let mut alone = Values::default();
                 if alone.set(syntax, &argument).is_err() {

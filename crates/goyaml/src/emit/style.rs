@@ -32,7 +32,7 @@ pub(super) fn choose(text: &str, dialect: Dialect) -> Style {
             return Style::Single;
         }
     }
-    if reads_as_other_type(text) {
+    if reads_as_other_type(text) || (dialect == Dialect::V3 && is_octal_with_inner_sign(text)) {
         Style::Double
     } else if reads_as_syntax(text.as_bytes()) {
         Style::Single
@@ -58,6 +58,12 @@ pub(super) fn is_printable(c: char) -> bool {
 fn reads_as_other_type(text: &str) -> bool {
     resolve(text) != Resolved::Text
         || (matches!(text.as_bytes(), [b'0'..=b'9' | b'+' | b'-', ..]) && (is_timestamp(text) || is_sexagesimal(text)))
+}
+
+/// Such as `0o-7`, which only go-yaml v3 takes for a number.
+fn is_octal_with_inner_sign(text: &str) -> bool {
+    text.starts_with('0')
+        && text.replace('_', "").strip_prefix("0o").is_some_and(|signed| i64::from_str_radix(signed, 8).is_ok())
 }
 
 fn reads_as_syntax(text: &[u8]) -> bool {
