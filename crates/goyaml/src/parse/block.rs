@@ -68,6 +68,11 @@ impl Parser<'_> {
             && start.fresh
             && self.colon_follows(start)
         {
+            if self.is_overlooked_key(token, key) {
+                // The colon is a valid token, though one that belongs to nothing.
+                self.at.fresh = true;
+                return Ok(node);
+            }
             self.attach(&own, key);
             return self.block_mapping(start, Some(key)).map(Some);
         }
@@ -101,6 +106,11 @@ impl Parser<'_> {
     #[inline]
     fn colon_follows(&mut self, key_start: Cursor) -> bool {
         self.next_token() == Token::Colon && self.within_key_span(key_start)
+    }
+
+    /// Go's reader does not take a bare `{}` or `[]` for a key. `first` is the token that `key` began with.
+    fn is_overlooked_key(&self, first: Token, key: Id) -> bool {
+        first == Token::Open && self.tree.slots[key as usize].len == 0
     }
 
     /// With `first_key`, the cursor is on that key's colon.
@@ -146,7 +156,7 @@ impl Parser<'_> {
         let mut own = Properties::NONE;
         let key = self.line_node(token, indent, &mut own).map_err(|fault| self.first_fault(fault, start, indent))?;
         match key {
-            Some(key) if self.colon_follows(start) => {
+            Some(key) if self.colon_follows(start) && !self.is_overlooked_key(token, key) => {
                 self.attach(&own, key);
                 Ok(key)
             }
