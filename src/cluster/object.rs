@@ -125,6 +125,11 @@ impl Fields for Value {
     }
 }
 
+/// The JSON pointer of `key` in the map at `pointer`.
+pub fn pointer_below(pointer: &str, key: &str) -> String {
+    format!("{pointer}/{}", key.replace('~', "~0").replace('/', "~1"))
+}
+
 /// The map at `path`, made where something else or nothing is there.
 pub fn map_at<'a>(value: &'a mut Value, path: &[&str]) -> &'a mut Map<String, Value> {
     if !value.is_object() {

@@ -2,6 +2,8 @@
 
 use serde_json::{Map, Value};
 
+use super::object::pointer_below;
+
 /// The JSON merge patch (RFC 7386) that turns `from` into `to`, unless they are equal.
 pub fn merge_patch(from: &Value, to: &Value) -> Option<Value> {
     let (Value::Object(old), Value::Object(new)) = (from, to) else { return (from != to).then(|| to.clone()) };
@@ -23,8 +25,7 @@ pub fn differences<'a>(from: &'a Value, to: &Value) -> Vec<(String, &'a Value)> 
             _ if from == to => {}
             (Value::Object(old), Value::Object(new)) => {
                 for key in old.keys().chain(new.keys().filter(|key| !old.contains_key(*key))) {
-                    let escaped = key.replace('~', "~0").replace('/', "~1");
-                    walk(&format!("{pointer}/{escaped}"), &from[key], &to[key], found);
+                    walk(&pointer_below(pointer, key), &from[key], &to[key], found);
                 }
             }
             (Value::Array(old), Value::Array(new)) if old.len() == new.len() => {

@@ -6,6 +6,7 @@ use serde_json::{Map, Value};
 
 use super::{Error, Recipe};
 use crate::cluster::json;
+use crate::cluster::object::pointer_below;
 use crate::digest;
 use crate::release::marks::Inputs;
 
@@ -57,7 +58,7 @@ impl Recipe {
 pub fn overlay(base: &mut Map<String, Value>, top: Map<String, Value>) -> Vec<String> {
     let mut replaced = Vec::new();
     for (key, value) in top {
-        let pointer = format!("/{}", key.replace('~', "~0").replace('/', "~1"));
+        let pointer = pointer_below("", &key);
         match (base.get_mut(&key), value) {
             (Some(Value::Object(base)), Value::Object(top)) => {
                 replaced.extend(overlay(base, top).iter().map(|rest| format!("{pointer}{rest}")));

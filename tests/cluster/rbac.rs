@@ -1,24 +1,9 @@
 //! The operator under the rights that existing projects give it.
 
+use crate::charts::DEPLOYMENT;
 use crate::harness::*;
 
 const ALL_VERBS: &str = "create delete get list patch update watch";
-
-const WORKLOAD: &str = r#"apiVersion: apps/v1
-kind: Deployment
-metadata:
-  name: {{ .Release.Name }}
-spec:
-  replicas: {{ .Values.replicas | default 1 }}
-  selector:
-    matchLabels: {app: web}
-  template:
-    metadata:
-      labels: {app: web}
-    spec:
-      containers:
-        - {name: web, image: web}
-"#;
 
 /// What `operator-sdk create api` grants for a chart with ConfigMaps and Deployments.
 fn sdk_rules(kind: &Kind) -> Vec<Value> {
@@ -35,7 +20,7 @@ fn sdk_rules(kind: &Kind) -> Vec<Value> {
 
 fn with_chart() -> Test {
     let t = Test::new();
-    t.chart(&[("templates/greeting.yaml", GREETING), ("templates/workload.yaml", WORKLOAD)]);
+    t.chart(&[("templates/greeting.yaml", GREETING), ("templates/workload.yaml", DEPLOYMENT)]);
     t
 }
 

@@ -99,7 +99,8 @@ fn a_diff_names_hooks_and_ends_with_2_where_the_change_would_fail() {
 
 #[test]
 fn a_user_who_may_only_read_gets_a_diff() {
-    let t = with_web();
+    let t = Test::new();
+    t.chart(&[("templates/greeting.yaml", GREETING)]);
     let _operator = operate(&t, json!({}));
     t.resource("demo", json!({})).wait_deployed(1);
     let reader = t.account("reader");

@@ -6,24 +6,8 @@ mod secrets;
 mod status;
 mod steer;
 
+use crate::charts::DEPLOYMENT;
 use crate::harness::*;
-
-const WEB: &str = r#"apiVersion: apps/v1
-kind: Deployment
-metadata:
-  name: {{ .Release.Name }}
-spec:
-  replicas: {{ .Values.replicas | default 1 }}
-  selector:
-    matchLabels: {app: {{ .Values.app | default "web" }}}
-  template:
-    metadata:
-      labels: {app: {{ .Values.app | default "web" }}}
-    spec:
-      containers:
-        - name: web
-          image: {{ .Values.image | default "web:1" }}
-"#;
 
 /// A ConfigMap for each name in `extras`.
 const EXTRAS: &str = r#"{{- range .Values.extras }}
@@ -40,7 +24,11 @@ metadata:
 
 fn with_web() -> Test {
     let t = Test::new();
-    t.chart(&[("templates/greeting.yaml", GREETING), ("templates/web.yaml", WEB), ("templates/extras.yaml", EXTRAS)]);
+    t.chart(&[
+        ("templates/greeting.yaml", GREETING),
+        ("templates/web.yaml", DEPLOYMENT),
+        ("templates/extras.yaml", EXTRAS),
+    ]);
     t
 }
 
