@@ -155,7 +155,7 @@ fn render_chart(args: &Args) -> anyhow::Result<()> {
     let values = args.values.read()?;
     // Freeing the chart would only delay the exit.
     let chart = Box::leak(Box::new(Chart::load(Path::new(path))?));
-    let options = Options { skip_schema_validation: args.skip_schema_validation };
+    let options = Options { skip_schema_validation: args.skip_schema_validation, ..Options::default() };
     let output = chart.execute(values, &request, options).map_err(explain)?;
     match output.split() {
         Ok(rendered) => {

@@ -17,10 +17,12 @@ const MAX_RELEASE_NAME: usize = 53;
 /// See [`gotemplate::Context::with_rehearsal`].
 type Rehearsal = Option<Rc<Cell<bool>>>;
 
-/// Choices that `helm template` offers.
+/// The default is what `helm template` does.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Options {
     pub skip_schema_validation: bool,
+    /// Lets an `int64` compare with a float, as in `gt .Values.replicas 1.0`.
+    pub mixed_numbers: bool,
 }
 
 /// What a chart's templates wrote, before anything reads it as YAML.
@@ -45,6 +47,7 @@ struct Source<'a> {
 
 impl Chart {
     /// Renders with values as a resource's spec gives them: integers are `int64`, other numbers `float64`.
+    /// A spec cannot hold a whole number as a float, so the two kinds compare with each other here.
     ///
     /// The calling thread needs a stack of [`STACK_SIZE`](crate::STACK_SIZE).
     pub fn render(
@@ -52,7 +55,7 @@ impl Chart {
         values: &serde_json::Map<String, serde_json::Value>,
         request: &Request,
     ) -> Result<Rendered, Error> {
-        self.execute(Values::from_json(values), request, Options::default())?.split()
+        self.execute(Values::from_json(values), request, Options { mixed_numbers: true, ..Options::default() })?.split()
     }
 
     /// The first half of [`Chart::render`], after the same checks; [`Output::split`] is the second.
@@ -84,7 +87,7 @@ impl Chart {
 
         let mut sources = Vec::new();
         add_sources(&tree, values, &Shared::new(request), true, &mut sources);
-        let mut files = run(sources, request, rehearsal)?;
+        let mut files = run(sources, request, options, rehearsal)?;
 
         let notes_path = format!("{}/templates/NOTES.txt", tree.name);
         let notes = files.iter().find(|(path, _)| *path == notes_path).map(|(_, text)| text.to_text().into_owned());
@@ -200,7 +203,12 @@ fn add_sources<'a>(
 }
 
 /// Gives the path and output of every file that is not a partial.
-fn run(mut sources: Vec<Source>, request: &Request, rehearsal: Rehearsal) -> Result<Vec<(Str, Str)>, Error> {
+fn run(
+    mut sources: Vec<Source>,
+    request: &Request,
+    options: Options,
+    rehearsal: Rehearsal,
+) -> Result<Vec<(Str, Str)>, Error> {
     // Charts depend on this order. The last `define` of a name wins, so a parent's beats its subcharts', and what one
     // file `set`s, the later ones see.
     sources
@@ -216,6 +224,7 @@ fn run(mut sources: Vec<Source>, request: &Request, rehearsal: Rehearsal) -> Res
     }
     let mut context = functions::context(templates, functions::for_charts(), request.cluster.clone())
         .with_stable(request.stable)
+        .with_mixed_numbers(options.mixed_numbers)
         .with_rehearsal(rehearsal);
     let mut written = 0;
     let mut files = Vec::new();

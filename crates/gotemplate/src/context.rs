@@ -22,6 +22,7 @@ pub struct Context {
     /// The variables of every running template, innermost last.
     pub(crate) variables: Vec<Value>,
     stable: bool,
+    pub(crate) mixes_numbers: bool,
     /// Present in a rehearsal; set once something was left out.
     has_left_out: Option<Rc<Cell<bool>>>,
     host: Option<Rc<dyn Any>>,
@@ -37,6 +38,7 @@ impl Context {
             variables: Vec::new(),
             budget: Budget::default(),
             stable: false,
+            mixes_numbers: false,
             has_left_out: None,
             host: None,
             _cycle_breaker: CycleBreaker::new(),
@@ -50,6 +52,12 @@ impl Context {
 
     pub fn with_stable(mut self, stable: bool) -> Context {
         self.stable = stable;
+        self
+    }
+
+    /// Lets `eq`, `lt` and their relatives compare an `int64` with a float, which is an error in Go.
+    pub fn with_mixed_numbers(mut self, mixes_numbers: bool) -> Context {
+        self.mixes_numbers = mixes_numbers;
         self
     }
 

@@ -2,7 +2,7 @@ use std::cell::RefCell;
 use std::path::Path;
 use std::rc::Rc;
 
-use chart::{Chart, Cluster, KubeVersion, Offline, Snippet, install_rank, set_string, uninstall_rank};
+use chart::{Chart, Cluster, KubeVersion, Offline, Options, Snippet, Values, install_rank, set_string, uninstall_rank};
 use serde_json::{Value, json};
 
 use crate::{load, render, request};
@@ -150,4 +150,16 @@ fn services_are_deleted_before_their_workloads_and_unknown_kinds_come_last() {
     };
     assert_eq!(ordered(install_rank), ["Namespace", "ServiceAccount", "Service", "Deployment", "Ingress", "Widget"]);
     assert_eq!(ordered(uninstall_rank), ["Ingress", "Service", "Deployment", "ServiceAccount", "Namespace", "Widget"]);
+}
+
+#[test]
+fn an_integer_of_a_spec_compares_with_a_float_only_in_the_operator() {
+    let template = "a: {{ gt .Values.count 1.0 }} {{ eq 2.0 .Values.count }} {{ le .Values.count .Values.limit }}";
+    let chart = load(&[("values.yaml", "limit: 1.5"), ("templates/a.yaml", template)]);
+    let spec = json!({"count": 2});
+    assert_eq!(render(&chart, spec.clone()).unwrap().documents[0].text, "a: true true false");
+
+    let values = Values::from_json(spec.as_object().unwrap());
+    let as_helm = chart.execute(values, &request(Rc::new(Offline::default())), Options::default());
+    assert!(as_helm.err().unwrap().to_string().contains("incompatible types for comparison: int64 and float64"));
 }

@@ -1,29 +1,29 @@
-//! `eq`, `lt` and their relatives: integers of all types compare with each other, but not with floats.
+//! `eq`, `lt` and their relatives: integers of all types compare with each other, but as a rule not with floats.
 
 use std::cmp::Ordering;
 use std::rc::Rc;
 
-use crate::{Budget, Error, Kind, Result, Value, fmt};
+use crate::{Context, Error, Kind, Result, Value, fmt};
 
-pub fn equals_any(budget: &Budget, left: &Value, candidates: &[Value]) -> Result<bool> {
+pub fn equals_any(context: &Context, left: &Value, candidates: &[Value]) -> Result<bool> {
     if candidates.is_empty() {
         return Err(Error::new("missing argument for comparison"));
     }
     for right in candidates {
-        if equals(budget, left, right)? {
+        if equals(context, left, right)? {
             return Ok(true);
         }
     }
     Ok(false)
 }
 
-pub fn equals(budget: &Budget, left: &Value, right: &Value) -> Result<bool> {
+pub fn equals(context: &Context, left: &Value, right: &Value) -> Result<bool> {
     match (&*left.plain()?, &*right.plain()?) {
         (Value::Str(left), Value::Str(right)) => Ok(left == right),
         (Value::Bool(left), Value::Bool(right)) => Ok(left == right),
         (Value::Complex(a, b), Value::Complex(c, d)) => Ok((a, b) == (c, d)),
         (Value::Nil, other) | (other, Value::Nil) => Ok(is_nil(other)),
-        (a, b) if is_scalar(a) || is_scalar(b) => match order(a, b) {
+        (a, b) if is_scalar(a) || is_scalar(b) => match order(context, a, b) {
             Some(order) => Ok(order == Some(Ordering::Equal)),
             None => Err(incompatible(left, right)),
         },
@@ -33,34 +33,36 @@ pub fn equals(budget: &Budget, left: &Value, right: &Value) -> Result<bool> {
         (a, b) if is_nil(a) || is_nil(b) => Ok(is_nil(a) == is_nil(b)),
         (Value::Object(a), Value::Object(b)) if a.kind() == Kind::Pointer => Ok(Rc::ptr_eq(a, b)),
         (Value::Object(_), Value::Object(_)) => {
-            let shown = |value: &Value| fmt::sprintf(budget, b"%T %[1]v", std::slice::from_ref(value));
+            let shown = |value: &Value| fmt::sprintf(context.budget(), b"%T %[1]v", std::slice::from_ref(value));
             Ok(shown(left)? == shown(right)?)
         }
         _ => Err(Error::new(format_args!("non-comparable type {}", right.type_name()))),
     }
 }
 
-pub fn is_less(left: &Value, right: &Value) -> Result<bool> {
-    Ok(checked_order(left, right)? == Some(Ordering::Less))
+pub fn is_less(context: &Context, left: &Value, right: &Value) -> Result<bool> {
+    Ok(checked_order(context, left, right)? == Some(Ordering::Less))
 }
 
-pub fn is_at_most(left: &Value, right: &Value) -> Result<bool> {
-    Ok(checked_order(left, right)?.is_some_and(Ordering::is_le))
+pub fn is_at_most(context: &Context, left: &Value, right: &Value) -> Result<bool> {
+    Ok(checked_order(context, left, right)?.is_some_and(Ordering::is_le))
 }
 
-fn checked_order(left: &Value, right: &Value) -> Result<Option<Ordering>> {
+fn checked_order(context: &Context, left: &Value, right: &Value) -> Result<Option<Ordering>> {
     let (a, b) = (left.plain()?, right.plain()?);
-    order(&a, &b).ok_or_else(|| match is_scalar(&a) && is_scalar(&b) && a.kind() != b.kind() {
+    order(context, &a, &b).ok_or_else(|| match is_scalar(&a) && is_scalar(&b) && a.kind() != b.kind() {
         true => incompatible(left, right),
         false => Error::new("invalid type for comparison"),
     })
 }
 
 /// `None` if the types have no common order, and `Some(None)` for NaN.
-fn order(left: &Value, right: &Value) -> Option<Option<Ordering>> {
+fn order(context: &Context, left: &Value, right: &Value) -> Option<Option<Ordering>> {
     match (left, right) {
         (Value::Str(left), Value::Str(right)) => Some(left.partial_cmp(right)),
         (Value::Float(left), Value::Float(right)) => Some(left.partial_cmp(right)),
+        (Value::Int64(left), Value::Float(right)) if context.mixes_numbers => Some((*left as f64).partial_cmp(right)),
+        (Value::Float(left), Value::Int64(right)) if context.mixes_numbers => Some(left.partial_cmp(&(*right as f64))),
         _ => Some(left.as_integer()?.partial_cmp(&right.as_integer()?)),
     }
 }
