@@ -59,14 +59,15 @@ fn a_sound_bundle_has_no_findings_however_it_was_saved() {
 #[test]
 fn a_webhook_without_its_deployment_is_reported_with_line_and_cause() {
     let scratch = changed(CSV, "deploymentName: cache-manager", "deploymentName: manager");
+    scratch.write(CSV, scratch.read(CSV).replace("webhook-cert", "scratch"));
     let message = "spec.webhookdefinitions[0].deploymentName: \"manager\" matches no deployment, so OLM mounts no \
                    certificate and retries the install for ever; the deployments are: cache-manager";
     let run = scratch.run(VALIDATE);
-    assert_eq!(run.stdout, format!("{CSV}:51: error: {message}\nbundle is not valid: 1 error\n"));
+    assert_eq!(run.stdout, format!("{CSV}:53: error: {message}\nbundle is not valid: 1 error\n"));
     assert_eq!(run.status, Some(1));
 
     let report: Value = serde_json::from_str(&scratch.run(&[VALIDATE, &["-o", "json"]].concat()).stdout).unwrap();
-    let finding = json!({"severity": "error", "file": CSV, "line": 51, "message": message});
+    let finding = json!({"severity": "error", "file": CSV, "line": 53, "message": message});
     assert_eq!(report, json!({"passed": false, "findings": [finding]}));
 }
 
@@ -88,6 +89,7 @@ fn olm_limits_the_other_objects() {
         ("batch/v1", "Job", "", "error: kind: OLM does not accept a Job"),
         ("apps/v1", "Deployment", "", "error: kind: OLM does not accept a Deployment in a bundle; list it"),
         ("serving.knative.dev/v1", "Service", "", "error: apiVersion: OLM accepts a Service only"),
+        ("v2", "ConfigMap", "", "error: apiVersion: \"v2\" is not served; a ConfigMap has the version v1"),
         ("networking.k8s.io/v1", "NetworkPolicy", "", "warning: kind: releases of OLM"),
         ("v1", "ServiceAccount", "", "error: metadata.name: cache is the account of a deployment"),
         ("policy/v1", "PodDisruptionBudget", "spec: {maxUnavailable: 0}", "error: spec.maxUnavailable"),
@@ -119,6 +121,12 @@ fn a_name_follows_the_rule_of_its_kind() {
         named(good).run(VALIDATE).success();
         finds(&named(bad), &format!("error: metadata.name: {bad:?} is not"));
     }
+}
+
+#[test]
+fn a_request_may_equal_its_limit_in_any_notation() {
+    let resources = "{cpu: 700m, memory: 0.5Gi}, limits: {cpu: 0.7, memory: 512Mi, ephemeral-storage: 1E}";
+    changed(CSV, "{cpu: 10m, memory: 64Mi}", resources).run(VALIDATE).success();
 }
 
 #[test]

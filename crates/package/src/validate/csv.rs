@@ -12,7 +12,6 @@ const OLM_ANNOTATIONS: [&str; 5] =
     ["olm.operatorGroup", "olm.operatorNamespace", "olm.providedAPIs", "olm.skipRange", "olm.targetNamespaces"];
 
 pub fn check(csv: &Field, criteria: Criteria) {
-    csv.key("apiVersion").expect_one_of(&["operators.coreos.com/v1alpha1"]);
     check_versions(csv);
     check_examples(csv);
 

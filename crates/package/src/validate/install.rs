@@ -1,7 +1,7 @@
 //! The install strategy: deployments, their accounts and their permissions.
 
 use super::field::{Field, expect_distinct};
-use super::{csv, objects};
+use super::{csv, objects, pod};
 use crate::json::Json;
 use crate::names;
 
@@ -22,7 +22,7 @@ pub fn check(csv: &Field, objects: &[Field]) {
     expect_distinct(&deployments, "name");
     let accounts: Vec<&Field> = objects.iter().filter(|object| object.kind() == "ServiceAccount").collect();
     for deployment in &deployments {
-        check_deployment(deployment);
+        check_deployment(deployment, csv);
         let account = deployment.field("spec.template.spec.serviceAccountName");
         let name = account.text();
         if let Some(own) = accounts.iter().find(|own| own.name() == name) {
@@ -42,7 +42,7 @@ pub fn check(csv: &Field, objects: &[Field]) {
     }
 }
 
-fn check_deployment(deployment: &Field) {
+fn check_deployment(deployment: &Field, csv: &Field) {
     deployment.key("name").expect(names::is_dns_subdomain, "a DNS name in lower case");
     let labels = deployment.field("spec.template.metadata.labels");
     for (key, wanted) in deployment.field("spec.selector.matchLabels").entries() {
@@ -50,18 +50,7 @@ fn check_deployment(deployment: &Field) {
             wanted.error("the pod template does not have this label");
         }
     }
-    let pod = deployment.field("spec.template.spec");
-    let containers = [pod.list("containers"), pod.list("initContainers")].concat();
-    expect_distinct(&containers, "name");
-    for container in &containers {
-        container.key("image").expect(names::is_image, "an image reference");
-    }
-    for resources in pod.list("containers").iter().map(|container| container.key("resources")) {
-        if ["cpu", "memory"]
-            .iter()
-            .any(|name| resources["requests"][name].is_null() && resources["limits"][name].is_null())
-        {
-            resources.warn("without requests for cpu and memory, a namespace with a quota refuses the pod");
-        }
-    }
+    let servers = [csv.list("spec.webhookdefinitions"), csv.list("spec.apiservicedefinitions.owned")].concat();
+    let gets_certificate = servers.iter().any(|server| server["deploymentName"] == deployment["name"]);
+    pod::check(&deployment.field("spec.template.spec"), gets_certificate);
 }

@@ -7,6 +7,7 @@ mod install;
 mod listing;
 mod metadata;
 mod objects;
+mod pod;
 mod shape;
 mod webhooks;
 

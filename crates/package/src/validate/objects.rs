@@ -102,8 +102,25 @@ fn check_kind(object: &Field) {
         Some((group, _)) if object.group() != *group => {
             object.key("apiVersion").error(format!("OLM accepts a {kind} only of the API group {group:?}"));
         }
-        Some(_) => check_limits(object),
+        Some(_) => {
+            check_version(object);
+            check_limits(object);
+        }
     }
+}
+
+/// A version that was removed has a message of its own.
+fn check_version(object: &Field) {
+    let served: &[&str] = match object.kind() {
+        "ClusterServiceVersion" => &["v1alpha1"],
+        "VerticalPodAutoscaler" => &["v1", "v1beta2", "v1beta1"],
+        _ => &["v1"],
+    };
+    let is_known = |text: &str| {
+        text.rsplit('/').next().is_some_and(|version| served.contains(&version))
+            || crate::removed_api(text, object.kind()).is_some()
+    };
+    object.key("apiVersion").expect(is_known, &format!("served; a {} has the version {}", object.kind(), served[0]));
 }
 
 fn check_limits(object: &Field) {

@@ -121,6 +121,8 @@ const CONTAINERS: Shape = List(&Open(&[
     ("args", TEXTS),
     ("env", List(&Closed(&[("name", NAME), ("value", Text), ("valueFrom", Any)]))),
     ("ports", List(&Open(&[("containerPort", Required(&Number)), ("name", Text)]))),
+    ("resources", Open(&[("requests", Map(&Any)), ("limits", Map(&Any))])),
+    ("volumeMounts", List(&Open(&[("name", NAME), ("mountPath", NAME)]))),
 ]));
 
 const WEBHOOK: Shape = Closed(&[

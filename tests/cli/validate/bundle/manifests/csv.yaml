@@ -36,11 +36,13 @@ spec:
             metadata: {labels: {app: cache, tier: control}}
             spec:
               serviceAccountName: "cache"
+              volumes: [{name: scratch, emptyDir: {sizeLimit: "1e9"}}]
               containers:
               - name: manager
                 image: example.com/cache:v1.2.0
                 ports: [{name: webhook, containerPort: 9443}]
                 resources: {requests: {cpu: 10m, memory: 64Mi}}
+                volumeMounts: [{name: scratch, mountPath: /tmp}, {name: webhook-cert, mountPath: /tls}]
                 env:
                 - {name: RETRIES, value: "3"}
                 - name: WATCH_NAMESPACE
