@@ -10,6 +10,7 @@ use serde_json::json;
 use sprig::semver::Version;
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Check a registry+v1 bundle by OLM's rules, and for faults that a cluster would not report
     Validate(Args),

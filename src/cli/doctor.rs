@@ -8,7 +8,7 @@ use std::process::ExitCode;
 
 use anyhow::Context;
 use package::rbac::{self, Account, Provided, Reach, Rules};
-use package::{Api, Needs, Project};
+use package::{Api, Installation, Needs, Project};
 use serde_json::Value;
 
 use self::access::Subject;
@@ -28,7 +28,7 @@ pub struct Args {
     /// Whose rights to check [default: the project's account if the cluster has it, or else your own]
     #[arg(long, value_name = "NAMESPACE:NAME", value_parser = access::account, alias = "as")]
     service_account: Option<Account>,
-    /// The namespaces that the operator watches, separated by commas [default: all]
+    /// The namespaces that the operator watches, separated by commas [default: as the project installs it, or else all]
     #[arg(
         long,
         env = "WATCH_NAMESPACE",
@@ -38,7 +38,7 @@ pub struct Args {
         alias = "namespace"
     )]
     watch_namespace: Vec<String>,
-    /// As for `run`
+    /// As for `run` [default: as the project installs it]
     #[arg(long, value_name = "NAMES", value_delimiter = ',')]
     external_service_accounts: Vec<String>,
     /// Check for the Lease in the account's namespace too [default: on for the project's account]
@@ -53,8 +53,7 @@ pub struct Args {
 struct Operator {
     apis: Vec<Api>,
     samples: Vec<Value>,
-    account: Option<Account>,
-    namespace: Option<String>,
+    installations: Vec<Installation>,
 }
 
 #[derive(Default)]
@@ -75,26 +74,32 @@ fn read_operator(args: &Args) -> anyhow::Result<Operator> {
         return Ok(Operator { apis: Api::of_watches_file(file)?, ..Operator::default() });
     }
     let project = Project::open(Path::new(""))?;
-    let (account, namespace) = project.deployed_as()?;
-    Ok(Operator { apis: project.apis()?, samples: project.samples()?, account: Some(account), namespace })
+    Ok(Operator { apis: project.apis()?, samples: project.samples()?, installations: project.installations()? })
 }
 
 async fn examine(args: &Args) -> anyhow::Result<ExitCode> {
-    let operator = read_operator(args)?;
+    let mut operator = read_operator(args)?;
     let cluster = args.cluster.connect(None).await?.cluster;
     let catalog = cluster.discovery.cached().await.context("cannot ask the cluster what it serves")?;
-    let subject = Subject::choose(&cluster.api, args.service_account.as_ref(), operator.account.as_ref()).await?;
-    let is_deployed = subject.account.is_some() && subject.account == operator.account;
-    let mut namespaces: Vec<&str> =
-        args.watch_namespace.iter().map(|name| name.trim()).filter(|name| !name.is_empty()).collect();
+    // Both ways may use one account, so the likelier comes first.
+    let has_olm = catalog.preferred("operators.coreos.com", "ClusterServiceVersion").is_some();
+    operator.installations.sort_by_key(|installation| installation.is_by_olm != has_olm);
+    let accounts: Vec<&Account> = operator.installations.iter().map(|installation| &installation.account).collect();
+    let subject = Subject::choose(&cluster.api, args.service_account.as_ref(), &accounts).await?;
+    let installation = operator.installations.iter().find(|it| subject.account.as_ref() == Some(&it.account));
+    let mut namespaces = given_or(&args.watch_namespace, installation.map(|it| &it.watched_namespaces));
     if namespaces.is_empty() {
-        namespaces.push(operator.namespace.as_deref().filter(|_| is_deployed).unwrap_or_default());
+        namespaces.push("");
     }
+    let external = given_or(&args.external_service_accounts, installation.map(|it| &it.external_accounts));
 
     let mut findings = Findings::default();
+    if args.service_account.is_none() && installation.is_none() {
+        findings.notes.push(own_rights_note(&accounts));
+    }
     let served = catalog.preferred_kinds();
     let crds = served.iter().map(|kind| format!("{}.{}", kind.plural, kind.group)).collect();
-    let provided = Provided { accounts: args.external_service_accounts.clone(), crds };
+    let provided = Provided { accounts: external.into_iter().map(String::from).collect(), crds };
     let mut needs = Needs::default();
     for mut api in operator.apis {
         let live = live_resources(&cluster, &catalog, &mut api, &namespaces, &mut findings).await;
@@ -106,7 +111,8 @@ async fn examine(args: &Args) -> anyhow::Result<ExitCode> {
 
     let mut wanted = vec![("", needs.rights.cluster)];
     wanted.extend(namespaces.iter().map(|namespace| (*namespace, needs.rights.namespaced.clone())));
-    if let Some(account) = subject.account.as_ref().filter(|_| args.leader_elect || is_deployed) {
+    let is_of_project = |account: &Account| accounts.iter().any(|known| known.name == account.name);
+    if let Some(account) = subject.account.as_ref().filter(|account| args.leader_elect || is_of_project(account)) {
         wanted.push((&account.namespace, rbac::leader_election()));
     }
     for namespace in wanted.iter().map(|(namespace, _)| *namespace).collect::<BTreeSet<_>>() {
@@ -119,6 +125,19 @@ async fn examine(args: &Args) -> anyhow::Result<ExitCode> {
     }
     super::print(findings.to_yaml(&subject.user))?;
     Ok(if findings.is_healthy() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+/// The names that a flag gives, or else the project's.
+fn given_or<'a>(given: &'a [String], of_project: Option<&'a Vec<String>>) -> Vec<&'a str> {
+    let names = of_project.filter(|_| given.is_empty()).map_or(given, Vec::as_slice);
+    names.iter().map(|name| name.trim()).filter(|name| !name.is_empty()).collect()
+}
+
+fn own_rights_note(sought: &[&Account]) -> String {
+    let names: BTreeSet<String> = sought.iter().map(|it| format!("{}:{}", it.namespace, it.name)).collect();
+    let names = Vec::from_iter(names).join(" or ");
+    let cause = if names.is_empty() { names } else { format!(", as no ServiceAccount {names} was found") };
+    format!("these are your own rights{cause}; --service-account NAMESPACE:NAME checks the operator's")
 }
 
 /// Takes the kind's plural and scope from the cluster, and returns its resources, whose values may need more.

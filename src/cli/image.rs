@@ -21,6 +21,7 @@ const BUNDLE: &str = "bundle";
 const DEFAULT_OUTPUT: &str = "dist/images";
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Assemble the project's images with no daemon, into OCI layouts or a registry
     Build(Box<Args>),
@@ -88,8 +89,8 @@ pub fn run(Command::Build(args): Command) -> Result<ExitCode> {
 impl Args {
     async fn build(&self) -> Result<ExitCode> {
         // Nothing is written or pushed until every image is whole.
-        let mut built = Vec::new();
-        for target in self.targets()? {
+        let (targets, mut built) = (self.targets()?, Vec::new());
+        for &target in &targets {
             let name = self.name(target)?;
             let reference = parse(&name)?;
             let image = self.assemble(target).await?;
@@ -99,6 +100,7 @@ impl Args {
             }
             built.push((target, name, reference, image));
         }
+        warn_of_outdated_parts(&targets)?;
         let output = self.output.as_deref().or((!self.push).then_some(Path::new(DEFAULT_OUTPUT)));
         let mut report = String::new();
         for (target, name, reference, image) in &built {
@@ -213,6 +215,13 @@ impl Args {
         let step = Step::start(format!("Pushing {reference}"));
         Registry::open(reference, Access::Push, self.plain_http).await?.push(image, &step).await
     }
+}
+
+fn warn_of_outdated_parts(targets: &[Target]) -> Result<()> {
+    // The operator's image counts too, since the bundle names it and grants its rights.
+    let bundle = if targets == [Target::Base] { None } else { open()?.outdated_bundle() };
+    let catalog = if targets.contains(&Target::Catalog) { open()?.outdated_catalog()? } else { None };
+    Ok(bundle.into_iter().chain(catalog).try_for_each(|warning| writeln!(io::stderr(), "Warning: {warning}"))?)
 }
 
 fn open() -> Result<Project> {

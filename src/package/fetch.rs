@@ -24,6 +24,7 @@ pub async fn chart(reference: &str, repository: Option<&str>, version: Option<&s
     let version = version.filter(|version| !version.is_empty());
     let archive = match (reference.split_once("://"), repository) {
         (Some(("oci", name)), _) => from_registry(name, version).await?,
+        (Some(_), _) if version.is_some() => bail!("--helm-chart-version does not apply to an archive's URL"),
         (Some(_), _) => Repository::at(reference)?.archive().await?,
         (None, Some(url)) => match url.strip_prefix("oci://") {
             Some(path) => from_registry(&format!("{}/{reference}", path.trim_end_matches('/')), version).await?,
@@ -47,11 +48,14 @@ async fn from_registry(name: &str, version: Option<&str>) -> Result<Vec<u8>> {
         let is_pinned = name.rsplit('/').next().is_some_and(|last| last.contains([':', '@']));
         let exact = version.filter(|version| is_full_version(version)).map(|version| version.replace('+', "_"));
         let tagged = |tag| Reference::with_tag(given.registry().into(), given.repository().into(), tag);
-        let reference = match (given.tag(), exact) {
-            (Some(tag), Some(exact)) if is_pinned && tag != exact => bail!("its tag is not the version {exact}"),
+        if let Some((tag, version)) = given.tag().filter(|_| is_pinned).zip(version) {
+            let advice = "name the chart without a tag to choose by version";
+            ensure!(tag == version.replace('+', "_"), "its tag is not the version {version}; {advice}");
+        }
+        let reference = match &exact {
             _ if is_pinned => given.clone(),
-            (_, Some(exact)) => tagged(exact),
-            (_, None) => {
+            Some(exact) => tagged(exact.clone()),
+            None => {
                 let tags: Vec<String> = registry.tags().await?.iter().map(|tag| tag.replace('_', "+")).collect();
                 let tags: Vec<&str> = tags.iter().map(String::as_str).collect();
                 let versions = tags.iter().copied().filter(|&tag| is_full_version(tag) || Some(tag) == version);
@@ -59,6 +63,12 @@ async fn from_registry(name: &str, version: Option<&str>) -> Result<Vec<u8>> {
             }
         };
         let manifest = registry.manifest(&reference, None).await?;
+        // As in Helm, a chart that a digest names need not have a tag.
+        if let Some(exact) = exact.filter(|_| given.digest().is_some())
+            && let Ok(other) = registry.manifest(&tagged(exact.clone()), None).await
+        {
+            ensure!(other.config.digest == manifest.config.digest, "its digest is not that of the version {exact}");
+        }
         let layer = manifest.layers.iter().find(|layer| CHART_LAYER_TYPES.contains(&layer.media_type.as_str()));
         registry.blob(layer.context("it is not a Helm chart")?, MAX_ARCHIVE_SIZE, |_| {}).await
     };
@@ -66,7 +76,7 @@ async fn from_registry(name: &str, version: Option<&str>) -> Result<Vec<u8>> {
 }
 
 /// Whether it is `1.2.3` rather than `1.2` or `v1.2.3`, which Helm takes for ranges in a registry.
-fn is_full_version(text: &str) -> bool {
+pub fn is_full_version(text: &str) -> bool {
     Version::parse(text).is_ok_and(|version| version.to_string() == text)
 }
 

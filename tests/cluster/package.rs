@@ -187,6 +187,30 @@ fn the_doctor_lists_all_that_is_missing_and_its_answer_can_be_applied() {
 }
 
 #[test]
+fn the_doctor_checks_the_operator_where_the_project_installs_it() {
+    let t = Test::new();
+    let shop = Shop::new(&t);
+    let doctor = || t.cli(&["doctor"]).output().stdout;
+    let report = doctor();
+    let sought = format!("your own rights, as no ServiceAccount {0}-system:{0}-controller-manager", t.namespace);
+    assert!(report.contains(&sought), "{report}");
+    assert!(shop.doctor(&[]).stdout.contains("- leases"));
+
+    t.cli(&["generate", "manifests", "--namespace", &t.namespace]).ok();
+    let report = doctor();
+    assert!(report.contains(&shop.account.user) && report.contains("- pods/log"), "{report}");
+
+    t.cli(&["generate", "manifests", "--namespace="]).ok();
+    t.cli(&["generate", "bundle", "--extra-service-accounts", "shop"]).ok();
+    t.cli(&["generate", "catalog", "--namespace", &t.namespace]).ok();
+    let report = doctor();
+    assert!(report.contains(&shop.account.user) && !report.contains("your own"), "{report}");
+    let objects = goyaml::documents_to_json(report.as_bytes()).unwrap();
+    let role = objects.iter().find(|object| object["kind"] == "Role").unwrap().to_string();
+    assert!(role.contains("leases") && role.contains("deployments") && !report.contains("pods/log"), "{report}");
+}
+
+#[test]
 fn the_doctor_checks_the_caller_where_there_is_no_project() {
     let t = Test::with_greeting();
     t.write(

@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use crate::files::Tree;
 use crate::json::{Json, Object};
 use crate::scan::Lookup;
-use crate::{Error, Result, digest, examples, names, rbac};
+use crate::{Error, Result, charts, digest, examples, names, rbac};
 
 /// The namespace that trial renders are made for. No chart names it, so any other is one that the chart chose.
 pub const NAMESPACE: &str = "namespace-of-the-release";
@@ -27,7 +27,8 @@ pub enum Source {
 impl Source {
     pub fn chart(path: &Path) -> Result<Self> {
         let chart = Chart::load(path).map_err(|error| Error::Refused(error.to_string()))?;
-        chart.check_installable().map_err(|error| Error::Refused(error.to_string()))?;
+        let checked = chart.check_installable().and_then(|()| charts::check_syntax(&chart, &chart.metadata().name));
+        checked.map_err(|error| Error::Refused(error.to_string()))?;
         let examples = examples::read(path, &chart)?;
         Ok(Self::Chart(chart.into(), examples))
     }
@@ -54,6 +55,14 @@ impl Source {
         match self {
             Self::Chart(chart, _) => &chart.metadata().name,
             Self::Role(role) => role.name(),
+        }
+    }
+
+    /// A role has none.
+    pub fn version(&self) -> &str {
+        match self {
+            Self::Chart(chart, _) => &chart.metadata().version,
+            Self::Role(_) => "",
         }
     }
 }
@@ -185,7 +194,7 @@ impl Api {
     /// Chart.yaml. A role has none.
     pub(crate) fn descriptor(&self) -> Value {
         match &self.source {
-            Source::Chart(chart, _) => crate::charts::descriptor(chart),
+            Source::Chart(chart, _) => charts::descriptor(chart),
             Source::Role(_) => Value::Null,
         }
     }

@@ -1,6 +1,6 @@
 //! A chart's files and subcharts, as packaging reads them.
 
-use chart::Chart;
+use chart::{Chart, Snippet};
 use serde_json::Value;
 
 use crate::json::Json;
@@ -30,6 +30,36 @@ pub fn descriptor(chart: &Chart) -> Value {
 
 pub fn is_library(chart: &Chart) -> bool {
     descriptor(chart)["type"] == "library"
+}
+
+/// Finds a syntax error that no values avoid. Helm does not parse a subchart that is switched off, nor a library's files
+/// other than its partials. `path` stands for the chart in the error.
+pub fn check_syntax(chart: &Chart, path: &str) -> Result<(), chart::Error> {
+    let is_library = is_library(chart);
+    for (name, text) in chart.files().filter(|(name, _)| name.starts_with("templates/")) {
+        if !is_library || is_partial(name) {
+            Snippet::parse(&format!("{path}/{name}"), &String::from_utf8_lossy(text), false)?;
+        }
+    }
+    let descriptor = descriptor(chart);
+    for subchart in chart.subcharts() {
+        let name = subchart.metadata().name.as_str();
+        let has_switch = descriptor["dependencies"].items().iter().any(|entry| {
+            (entry["name"] == name || entry["alias"] == name)
+                && !(entry["condition"].is_blank() && entry["tags"].is_blank())
+        });
+        // Of two subcharts with one name, the files of one hide the other's.
+        let has_twin = chart.subcharts().filter(|other| other.metadata().name == name).count() > 1;
+        if !has_switch && !has_twin {
+            check_syntax(subchart, &format!("{path}/charts/{name}"))?;
+        }
+    }
+    Ok(())
+}
+
+/// Whether a template only defines others.
+pub fn is_partial(path: &str) -> bool {
+    path.rsplit('/').next().unwrap_or_default().starts_with('_')
 }
 
 /// Each subchart with the key that its values have in the chart's.

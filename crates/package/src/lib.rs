@@ -34,5 +34,5 @@ pub use error::{Error, Result};
 pub use handover::handed_over;
 pub use names::is_object_name;
 pub use needs::Needs;
-pub use project::{BundleSettings, ChartSource, NewApi, NewProject, NewSource, Origin, Project, Report};
+pub use project::{BundleSettings, ChartSource, Installation, NewApi, NewProject, NewSource, Origin, Project, Report};
 pub use removed::removed_api;

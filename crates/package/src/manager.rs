@@ -7,6 +7,7 @@ use crate::{Error, Result};
 
 /// The image in a new project's config/manager, as in operator-sdk's.
 pub const UNSET_IMAGE: &str = "controller:latest";
+pub const WEBHOOK_FLAG: &str = "--enable-webhook";
 const CONTAINER: &str = "manager";
 
 pub fn deployment_mut(objects: &mut [Value]) -> Result<&mut Value> {
@@ -28,4 +29,17 @@ pub fn container_mut(deployment: &mut Value) -> &mut Value {
 pub fn account(workload: &Value) -> &str {
     let named = crate::json::pod_spec(workload).and_then(|pod| pod["serviceAccountName"].as_str());
     named.filter(|name| !name.is_empty()).unwrap_or("default")
+}
+
+/// The last value that a container's arguments give a flag; `true` if it stands alone.
+pub fn flag<'a>(container: &'a Value, name: &str) -> Option<&'a str> {
+    let args: Vec<&str> = container["args"].texts().collect();
+    (0..args.len()).rev().find_map(|at| match args[at].strip_prefix(name)? {
+        "" => Some(args.get(at + 1).copied().filter(|next| !next.starts_with('-')).unwrap_or("true")),
+        rest => rest.strip_prefix('='),
+    })
+}
+
+pub fn serves_webhook(container: &Value) -> bool {
+    matches!(flag(container, WEBHOOK_FLAG), Some("1" | "t" | "T" | "true" | "True" | "TRUE"))
 }

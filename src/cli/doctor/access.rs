@@ -29,8 +29,8 @@ pub fn account(text: &str) -> Result<Account, &'static str> {
 }
 
 impl Subject {
-    /// The named account; or the project's, if the caller can see that it exists; or the caller.
-    pub async fn choose(api: &Api, named: Option<&Account>, of_project: Option<&Account>) -> anyhow::Result<Self> {
+    /// The named account; or the first of the project's that the caller can see to exist; or the caller.
+    pub async fn choose(api: &Api, named: Option<&Account>, of_project: &[&Account]) -> anyhow::Result<Self> {
         let review = json!({"apiVersion": "authentication.k8s.io/v1", "kind": "SelfSubjectReview"});
         let caller = match api.post_path("/apis/authentication.k8s.io/v1/selfsubjectreviews".into(), &review).await {
             Ok(answer) => answer["status"]["userInfo"]["username"].as_str().unwrap_or_default().to_owned(),
@@ -38,10 +38,12 @@ impl Subject {
             Err(error) if error.is_not_found() || error.is_forbidden() => "the kubeconfig's user".to_owned(),
             Err(error) => return Err(error).context("cannot ask the cluster who you are"),
         };
-        let chosen = match (named, of_project) {
-            (None, Some(account)) if exists(api, account).await? => Some(account),
-            _ => named,
-        };
+        let mut chosen = named;
+        for account in of_project {
+            if chosen.is_none() && exists(api, account).await? {
+                chosen = Some(account);
+            }
+        }
         let user =
             chosen.map_or(caller.clone(), |account| format!("{ACCOUNT_PREFIX}{}:{}", account.namespace, account.name));
         let account = user.strip_prefix(ACCOUNT_PREFIX).and_then(|rest| account(rest).ok());

@@ -9,6 +9,7 @@ use package::{NewApi, NewSource, Project};
 use super::source::ChartFlags;
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Add a kind, with its chart or role, CRD, sample and rights
     Api(ApiFlags),

@@ -32,11 +32,13 @@ enum Command {
         namespace: Option<String>,
     },
     /// Write one plain file for clusters without OLM
+    ///
+    /// PROJECT remembers --image and --namespace. An empty value clears one.
     Manifests {
-        /// The operator's image [default: that of config/, or else of the last bundle]
+        /// The operator's image [default: that of config/, else of the last bundle, else the last one given]
         #[arg(long)]
         image: Option<String>,
-        /// Where the operator is to run [default: that of config/default]
+        /// Where the operator is to run [default at first: that of config/default]
         #[arg(short, long)]
         namespace: Option<String>,
         /// `-` for standard output
@@ -77,13 +79,13 @@ struct BundleFlags {
     /// ServiceAccounts of the chart that OLM is to create with their rules, in the operator's place
     #[arg(long, value_name = "NAMES", value_delimiter = ',')]
     extra_service_accounts: Option<Vec<String>>,
-    /// Let a ServiceAccount use an OpenShift SecurityContextConstraints, as in app=anyuid
+    /// Let a ServiceAccount use an OpenShift SecurityContextConstraints, as in app=anyuid; name all grants at once
     #[arg(long, value_name = "ACCOUNT=NAME", value_delimiter = ',')]
     scc: Option<Vec<String>>,
     /// Let a ServiceAccount use a PodSecurityPolicy, before Kubernetes 1.25
     #[arg(long, value_name = "ACCOUNT=NAME", value_delimiter = ',')]
     psp: Option<Vec<String>>,
-    /// Turn the validating admission webhook on, with OLM's certificate
+    /// Turn the validating admission webhook on, with OLM's certificate, or off [default at first: as in config/manager]
     #[arg(long, alias = "webhook", value_name = "BOOL", num_args = 0..=1, default_missing_value = "true")]
     enable_webhook: Option<bool>,
     #[command(flatten)]

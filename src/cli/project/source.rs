@@ -6,6 +6,8 @@ use std::path::Path;
 use anyhow::Context;
 use package::{ChartSource, Origin};
 
+use crate::package::fetch;
+
 #[derive(clap::Args)]
 pub struct ChartFlags {
     /// A chart's folder, archive or URL, `oci://REGISTRY/NAME`, or its name in a repository
@@ -14,7 +16,7 @@ pub struct ChartFlags {
     /// The URL of the chart's repository
     #[arg(long, value_name = "URL")]
     pub helm_chart_repo: Option<String>,
-    /// The version to fetch, or a constraint such as `^2.1` [default: the newest]
+    /// The version to fetch, or a range such as `^2.1`, which PROJECT remembers [default: the newest]
     #[arg(long, value_name = "VERSION")]
     pub helm_chart_version: Option<String>,
 }
@@ -28,8 +30,11 @@ impl ChartFlags {
     ) -> anyhow::Result<T> {
         let repository = self.helm_chart_repo.clone();
         let origin = match (self.helm_chart.clone(), last) {
-            (Some(reference), _) => Origin { reference, repository },
-            (None, Some(last)) => Origin { reference: last.reference, repository: repository.or(last.repository) },
+            (Some(reference), last) => {
+                let range = last.filter(|last| last.reference == reference).and_then(|last| last.range);
+                Origin { reference, repository, range }
+            }
+            (None, Some(last)) => Origin { repository: repository.or(last.repository), ..last },
             (None, None) => anyhow::bail!("name the chart with --helm-chart"),
         };
         let path = Path::new(&origin.reference);
@@ -42,11 +47,18 @@ impl ChartFlags {
             );
             return Ok(work(ChartSource { path, origin: None })?);
         }
-        let (repository, version) = (origin.repository.as_deref(), self.helm_chart_version.as_deref());
-        let archive = crate::cli::block_on(crate::package::fetch::chart(&origin.reference, repository, version))?;
+        let (repository, version) =
+            (origin.repository.as_deref(), self.helm_chart_version.as_deref().or(origin.range.as_deref()));
+        let archive = crate::cli::block_on(fetch::chart(&origin.reference, repository, version))?;
         let mut file = tempfile::NamedTempFile::with_suffix(".tgz").context("cannot store the fetched chart")?;
         file.write_all(&archive).context("cannot store the fetched chart")?;
-        let origin = Origin { reference: without_login(&origin.reference), repository: repository.map(without_login) };
+        // One version, if remembered, would leave the next update nothing to find.
+        let is_range = |text: &&str| !text.is_empty() && !fetch::is_full_version(text.trim_start_matches('v'));
+        let origin = Origin {
+            reference: without_login(&origin.reference),
+            repository: repository.map(without_login),
+            range: version.filter(is_range).map(String::from),
+        };
         Ok(work(ChartSource { path: file.path(), origin: Some(origin) })?)
     }
 }

@@ -64,6 +64,7 @@ async fn a_repository_gives_the_version_asked_for_if_its_digest_is_right() {
     assert_eq!(chart("app", Some(&format!("{url}/")), Some("^1")).await.unwrap(), archive("1"));
     assert_eq!(chart(&format!("{url}/1.tgz"), None, None).await.unwrap(), archive("1"));
     assert!(failure("app", Some(&url), Some("0.1.0")).await.ends_with(&format!("the index says sha256:{digest}")));
+    assert!(failure(&format!("{url}/1.tgz"), None, Some("2.0.0")).await.contains("does not apply"));
     assert!(failure("other", Some(&url), None).await.ends_with("/a/index.yaml has no chart other"));
     assert!(failure(&format!("{url}/index.yaml"), None, None).await.contains("not a chart archive"));
     assert!(failure(&format!("{url}/3.tgz"), None, None).await.ends_with("404 Not Found"));

@@ -187,3 +187,26 @@ fn without_a_bundle_the_image_has_the_name_that_the_manifests_or_config_give_it(
     operator(&scratch, "generate manifests --image example.com/app:v2").success();
     assert_contains(&operator(&scratch, BUILD).success(), "example.com/app:v2@sha256:");
 }
+
+#[test]
+fn an_outdated_bundle_or_catalog_is_named_with_the_command_that_renews_it() {
+    let registry = Registry::start();
+    let (scratch, host) = (project(&registry.host), &registry.host);
+    operator(&scratch, &format!("{BUILD} base --push --image {host}/opm")).success();
+    let assert_advises = |expected: &[&str]| {
+        let run = operator(&scratch, &format!("{BUILD} operator bundle catalog --catalog-base {host}/opm"));
+        let advice: Vec<&str> = run.stderr.lines().filter_map(|line| Some(line.split_once("; run ")?.1)).collect();
+        assert_eq!((run.status, advice.as_slice()), (Some(0), expected), "{}", run.stderr);
+    };
+    operator(&scratch, &format!("generate catalog --bundle-image {host}/olm:1")).success();
+    scratch.write("bundle/manifests/mine.yaml", "{apiVersion: v1, kind: ConfigMap, metadata: {name: mine}}");
+    assert_advises(&[]);
+
+    scratch.write("helm-charts/app/templates/job.yaml", "apiVersion: batch/v1\nkind: Job\nmetadata: {name: a}\n");
+    assert_advises(&["`generate bundle`"]);
+    assert!(!scratch.read("config/rbac/role.yaml").contains("jobs"));
+    operator(&scratch, "generate bundle --version 1.1.0").success();
+    assert_advises(&["`generate catalog`"]);
+    operator(&scratch, "generate catalog").success();
+    assert_advises(&[]);
+}

@@ -37,8 +37,11 @@ fn assert_updates(project: &Scratch, flags: &str) {
     operator(project, "update chart --helm-chart-version ^1").success();
     assert_eq!(version(project), "1.10.0+build.1");
     assert_contains(&operator(project, "update chart --helm-chart-version 9.x").failure(), "no version matches");
-    operator(project, "update chart").success();
+    assert_contains(&operator(project, "update chart").success(), "helm-charts/app is at version 1.10.0+build.1.\n");
+    operator(project, "update chart --helm-chart-version=").success();
     assert_eq!(version(project), "2.0.0");
+    operator(project, "update chart --helm-chart-version 3.0.0-rc.1").success();
+    assert_contains(&operator(project, "update chart").failure(), "which is newer than 2.0.0");
     assert!(!project.read("PROJECT").contains("secret"));
     operator(project, "generate bundle --image example.com/app:v1").success();
     operator(project, "bundle validate bundle").success();
@@ -94,4 +97,28 @@ fn a_repository_is_known_by_the_name_that_helm_gave_it() {
     assert_eq!(fetched(&scratch, "mine/app"), "2.0.0");
     assert_eq!(fetched(&scratch, "mine/app --helm-chart-version ~1.2"), "1.2.0");
     assert_updates(&scratch, "mine/app");
+}
+
+#[test]
+fn a_version_must_agree_with_a_tag_or_digest_as_in_helm() {
+    let (scratch, registry) = (project(), Registry::start());
+    for version in ["1.2.0", "2.0.0"] {
+        at_home(&scratch, "helm", &format!("push repo/app-{version}.tgz oci://{} --plain-http", registry.host))
+            .success();
+    }
+    let digest = at_home(&scratch, "crane", &format!("digest {}/app:1.2.0", registry.host)).success();
+    let by_digest = &format!("@{}", digest.trim());
+    operator(&scratch, &format!("create api --helm-chart oci://{}/app:1.2.0", registry.host)).success();
+    for (pin, version, status) in [
+        (":1.2.0", "1.2.0", 0),
+        (":1.2.0", "2.0.0", 1),
+        (":1.2.0", "^1", 1),
+        (by_digest, "1.2.0", 0),
+        (by_digest, "2.0.0", 1),
+    ] {
+        let chart = format!("oci://{}/app{pin}", registry.host);
+        let ours = operator(&scratch, &format!("update chart --helm-chart {chart} --helm-chart-version {version}"));
+        let helm = at_home(&scratch, "helm", &format!("show chart {chart} --version {version} --plain-http"));
+        assert_eq!([ours.status, helm.status], [Some(status); 2], "{pin} {version}: {ours:?} {helm:?}");
+    }
 }

@@ -187,6 +187,45 @@ fn the_webhook_names_the_deployment_however_it_is_turned_on() {
 }
 
 #[test]
+fn the_flag_turns_off_a_webhook_that_config_turns_on() {
+    let project = shop();
+    project.edit("config/manager/manager.yaml", "        env:", "        - --enable-webhook=1\n        env:");
+    for (flags, is_on) in [("", true), ("--enable-webhook=false", false), ("", false), ("--enable-webhook", true)] {
+        project.line(&format!("{BUNDLE} {flags}")).success();
+        let csv = project.yaml(CSV);
+        assert_eq!(csv["spec"]["webhookdefinitions"].is_array(), is_on, "{flags}");
+        assert_eq!(manager(&csv).to_string().contains("webhook"), is_on, "{flags}");
+    }
+}
+
+#[test]
+fn the_webhooks_of_long_kinds_get_valid_and_distinct_names() {
+    let (project, long) = (empty_project(), "Long".repeat(14));
+    for kind in ["Short", "PrometheusBlackboxExporter", &format!("{long}One"), &format!("{long}Two")] {
+        project.line(&format!("create api --group monitoring --kind {kind}")).success();
+    }
+    project.line(&format!("{BUNDLE} --enable-webhook")).success();
+    project.line("bundle validate ./bundle").success();
+    let csv = project.yaml(CSV);
+    let names = column(&csv["spec"]["webhookdefinitions"], "generateName");
+    assert_eq!((names.len(), names[0]), (4, &json!("validate-v1alpha1.shorts.monitoring.example.com")));
+}
+
+#[test]
+fn a_second_grant_is_advised_with_the_first_and_does_not_drop_it_unsaid() {
+    let pod = |name| {
+        let spec = json!({"serviceAccountName": name, "securityContext": {"runAsUser": 1}, "containers": [{}]});
+        json!({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": name}, "spec": spec}).to_string()
+    };
+    let (project, _) = project_of(&[("templates/web.yaml", &pod("web")), ("templates/job.yaml", &pod("job"))]);
+    let warnings = |grants: &str| project.line(&format!("{BUNDLE} --scc={grants}")).stderr;
+    assert_contains(&warnings("web=anyuid"), "`generate bundle --scc web=anyuid,job=NAME`");
+    assert_contains(&warnings("job=anyuid"), "web=anyuid is dropped; `--scc web=anyuid,job=anyuid` keeps all");
+    assert!(!warnings("web=anyuid,job=nonroot").contains("--scc"));
+    assert!(!warnings("").contains("dropped"));
+}
+
+#[test]
 fn bad_settings_are_refused() {
     let project = shop();
     for (flags, message) in [
@@ -227,6 +266,46 @@ fn the_catalog_keeps_earlier_bundles_under_one_head() {
     let subscription =
         json!({"name": "shop-operator", "channel": "stable", "source": "shop-operator", "sourceNamespace": "tools"});
     assert_eq!(objects[3]["spec"], subscription);
+}
+
+/// Adds a bundle to the catalog, and returns the warnings of that and the catalog's blobs.
+fn release(project: &Scratch, flags: &str) -> (String, Vec<Value>) {
+    project.line(&format!("generate bundle --version {flags}")).success();
+    let run = project.line("generate catalog");
+    assert_eq!(run.status, Some(0), "{}", run.stderr);
+    (run.stderr, parse(&project.read("catalog/shop-operator/catalog.yaml")))
+}
+
+#[test]
+fn no_bundle_is_stranded_where_the_chain_of_replaces_ends_early() {
+    let project = shop();
+    let name = |minor: u8| format!("shop-operator.v1.{minor}.0");
+    assert_eq!(release(&project, "1.0.0 --replaces 0.9.0").0, "");
+    release(&project, "1.1.0");
+    let (warnings, blobs) = release(&project, "1.3.0 --replaces 1.2.0");
+    assert_contains(&warnings, "replaces shop-operator.v1.2.0, which the channel stable lacks");
+    assert_eq!(blobs[1]["entries"][2], json!({"name": name(3), "replaces": name(2), "skips": [name(1), name(0)]}));
+
+    // `opm` does not go on from 1.1.0, since 1.3.0 skips it.
+    let (warnings, blobs) = release(&project, "1.4.0 --replaces 1.1.0");
+    assert_eq!(blobs[1]["entries"][3], json!({"name": name(4), "replaces": name(1), "skips": [name(3), name(0)]}));
+    assert_eq!(warnings, "");
+}
+
+#[test]
+fn the_default_channel_and_the_subscription_move_only_when_told() {
+    let project = shop();
+    for (flags, default, is_warned) in [
+        ("1.0.0", "stable", false),
+        ("2.0.0-rc.1 --channels candidate", "stable", true),
+        ("2.0.0-rc.2 --default-channel stable", "stable", false),
+        ("2.0.0-rc.3 --default-channel candidate", "candidate", false),
+    ] {
+        let (warnings, blobs) = release(&project, flags);
+        let subscription = parse(&project.read("dist/olm.yaml")).remove(3);
+        assert_eq!([&blobs[0]["defaultChannel"], &subscription["spec"]["channel"]], [default; 2], "{flags}");
+        assert_eq!(warnings.contains("--default-channel candidate` moves them"), is_warned, "{flags}");
+    }
 }
 
 #[test]

@@ -147,6 +147,25 @@ fn plain_manifests_take_an_image_and_a_namespace() {
     let text = project.read("dist/install.yaml");
     assert_eq!(parse(&text)[0], json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "tools"}}));
     assert!(text.contains("image: example.com/op:v3") && !text.contains("-system"), "{text}");
+    assert_eq!(project.line("generate manifests").success(), "Everything is up to date.\n");
+    let text = project.line("generate manifests --image= --namespace= --output -").success();
+    assert!(text.contains("image: controller:latest") && !text.contains("tools"), "{text}");
+}
+
+#[test]
+fn plain_manifests_say_what_only_olm_would_provide() {
+    let (project, manager) = (shop(), "config/manager/manager.yaml");
+    let warnings = || project.line("generate manifests").stderr;
+    project.line(&format!("{BUNDLE} --scc shop=anyuid --enable-webhook")).success();
+    assert_contains(&warnings(), "only the bundle lets shop use the SCC anyuid");
+    assert!(!warnings().contains("certificate"));
+
+    project.edit(manager, "        env:", "        - --enable-webhook\n        env:");
+    assert_contains(&warnings(), "no volume at /tmp/k8s-webhook-server/serving-certs");
+    project.edit(manager, "        env:", "        - --webhook-cert-dir\n        - /tls\n        env:");
+    assert_contains(&warnings(), "no volume at /tls");
+    project.edit(manager, "        env:", "        volumeMounts: [{name: tls, mountPath: /tls/}]\n        env:");
+    assert!(!warnings().contains("certificate"));
 }
 
 #[test]

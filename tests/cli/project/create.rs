@@ -77,6 +77,38 @@ fn a_chart_that_cannot_be_installed_is_refused() {
 }
 
 #[test]
+fn a_syntax_error_is_refused_wherever_helm_always_meets_it() {
+    const BROKEN: &str = "# One\n{{ nonsense }}\n";
+    let (library, optional) = ("type: library", "condition: sub.enabled");
+    for (file, of_subchart, of_entry, is_refused) in [
+        ("templates/_helpers.tpl", "", "", true),
+        ("charts/sub/templates/a.yaml", "", "alias: other", true),
+        ("charts/sub/templates/_a.tpl", library, "", true),
+        ("charts/sub/templates/a.yaml", library, "", false),
+        ("charts/sub/templates/a.yaml", "", optional, false),
+        ("charts/sub/templates/a.yaml", "", "tags: [extra]", false),
+        ("files/a.yaml", "", "", false),
+    ] {
+        let chart = |name, rest: &str| format!("{{apiVersion: v2, name: {name}, version: 1.0.0, {rest}}}");
+        let (project, run) = project_of(&[
+            ("Chart.yaml", &chart("app", &format!("dependencies: [{{name: sub, version: 1.0.0, {of_entry}}}]"))),
+            ("charts/sub/Chart.yaml", &chart("sub", of_subchart)),
+            (file, BROKEN),
+        ]);
+        let helm = project.helm(&["template", "app", "--set", "sub.enabled=false,tags.extra=false"]);
+        assert_eq!([run.status, helm.status], [Some(i32::from(is_refused)); 2], "{file}: {run:?} {helm:?}");
+        assert_eq!(run.stderr.contains(&format!("Error: app/{file}:2:")), is_refused, "{run:?}");
+    }
+
+    let project = shop();
+    project.line(BUNDLE).success();
+    project.write("helm-charts/shop/templates/a.yaml", BROKEN);
+    for command in ["generate bundle", "generate manifests", "image build --binary /bin/true"] {
+        project.refuses(|it| it.line(command), "shop/templates/a.yaml:2:");
+    }
+}
+
+#[test]
 fn an_archive_gives_the_same_project_as_its_folder() {
     let (unpacked, project) = (shop(), empty_project());
     project.helm(&["package", repository("tests/charts/shop").to_str().unwrap()]).success();
@@ -146,8 +178,12 @@ fn updating_a_chart_follows_it_and_guards_local_edits() {
     assert_eq!((verbs(rules, "limitranges").is_empty(), verbs(rules, "cronjobs.batch").is_empty()), (true, false));
 
     project.edit("next/Chart.yaml", "version: 1.0.0", "version: 1.1.0");
-    project.line("update chart --helm-chart next").success();
+    assert_contains(&project.line("update chart --helm-chart next").success(), "from version 1.0.0 to 1.1.0.\n");
     assert_eq!(project.yaml("helm-charts/shop/Chart.yaml")["version"], "1.1.0");
+
+    project.edit("next/Chart.yaml", "version: 1.1.0", "version: 1.1.0-rc.1");
+    project.refuses(|it| it.line("update chart --helm-chart next"), "is version 1.1.0, which is newer than 1.1.0-rc.1");
+    project.line("update chart --helm-chart next --force").success();
 }
 
 #[test]

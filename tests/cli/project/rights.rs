@@ -61,10 +61,7 @@ fn a_binding_whose_role_is_left_out_may_bind_any_role() {
 #[test]
 fn kinds_are_found_however_a_template_spells_them() {
     for (template, resource) in [
-        (
-            "{{ define \"api\" }}policy/v1{{ end }}apiVersion: {{ include \"api\" . }}\nkind: PodDisruptionBudget",
-            "poddisruptionbudgets.policy",
-        ),
+        ("apiVersion: {{ include \"api\" . }}\nkind: PodDisruptionBudget", "poddisruptionbudgets.policy"),
         (
             "{{ range $kind := list \"Job\" \"CronJob\" }}\n---\napiVersion: batch/v1\nkind: {{ $kind }}\n{{ end }}",
             "cronjobs.batch",
@@ -76,7 +73,9 @@ fn kinds_are_found_however_a_template_spells_them() {
         ("{\"apiVersion\": \"v1\", \"kind\": \"Service\", \"metadata\": {\"name\": \"a\"}}", "services"),
         ("apiVersion: v1\nkind: Service\nmetadata: {name: a}", "services"),
     ] {
-        let template = format!("{{{{ if .Values.never }}}}\n{template}\n{{{{ end }}}}");
+        let template = format!(
+            "{{{{ define \"api\" }}}}policy/v1{{{{ end }}}}{{{{ if .Values.never }}}}\n{template}\n{{{{ end }}}}"
+        );
         let (project, _) = project_of(&[("templates/a.yaml", &template), ("pod.yaml", "apiVersion: v1\nkind: Pod\n")]);
         assert_eq!(verbs(&project.yaml(ROLE)["rules"], resource), MANAGE, "{template}");
     }

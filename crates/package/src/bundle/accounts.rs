@@ -201,6 +201,8 @@ fn handed_rights(objects: &[Value], account: &str, handed_accounts: &[String]) -
 /// A warning for each workload of the sample that a restricted cluster would refuse. `granted` are the SCC grants.
 pub fn refused_pods(Surveyed { api, survey }: &Surveyed, granted: &[String]) -> Vec<String> {
     let mut warnings = Vec::new();
+    // The flag replaces the whole list.
+    let kept: String = granted.iter().flat_map(|grant| [grant, ","]).collect();
     for platform in [Platform::Kubernetes, Platform::OpenShift] {
         for workload in survey.render_sample(api, platform).installed() {
             let Some(pod) = pod_spec(workload) else { continue };
@@ -212,7 +214,7 @@ pub fn refused_pods(Surveyed { api, survey }: &Surveyed, granted: &[String]) -> 
                 Platform::OpenShift => (
                     "OpenShift's restricted-v2 SCC",
                     pod_security::restricted_v2(pod),
-                    format!("; `generate bundle --scc {account}=NAME` grants another"),
+                    format!("; `generate bundle --scc {kept}{account}=NAME` grants another"),
                 ),
                 _ => ("the restricted Pod Security level", pod_security::restricted_level(pod), String::new()),
             };

@@ -1,16 +1,15 @@
 //! The file-based catalog of a project's bundles, and the objects that subscribe a cluster to it.
 
-use std::collections::BTreeSet;
-
 use serde_json::{Value, json};
 
+use super::channel::connect;
 use super::{ANNOTATIONS, PREFIX};
 use crate::json::Json;
 use crate::project::Project;
 use crate::{Error, Result, files, names};
 
 /// Outside catalog/, where `opm` takes every file for a part of the catalog.
-const SUBSCRIPTION_FILE: &str = "dist/olm.yaml";
+pub const SUBSCRIPTION_FILE: &str = "dist/olm.yaml";
 
 const DOCKERFILE: &str = r#"FROM quay.io/operator-framework/opm:latest
 
@@ -58,13 +57,30 @@ impl Project {
         let path = format!("catalog/{package}/catalog.yaml");
         let mut catalog = Catalog { package, blobs: self.workspace.documents(&path)?.unwrap_or_default() };
         let channels: Vec<&str> = annotation("channels").split(',').map(str::trim).collect();
-        let default = Some(annotation("channel.default")).filter(|name| !name.is_empty()).unwrap_or(channels[0]);
+        let named = Some(annotation("channel.default")).filter(|name| !name.is_empty());
+        // Unless it is told one, `generate bundle` names the first channel, which is no reason to move the subscribers.
+        let is_untold = self.bundle_settings().is_some_and(|settings| settings.default_channel.is_empty());
+        let chosen = named.filter(|name| !is_untold || *name != channels[0]);
+        let default = &chosen.or(catalog.default_channel()).unwrap_or(channels[0]).to_owned();
+        if chosen.is_none() && !channels.contains(&default.as_str()) {
+            self.workspace.warn(format!(
+                "the default channel and the Subscription stay on {default}, which is not a channel of {}; \
+                 `generate bundle --default-channel {}` moves them",
+                csv.name(),
+                channels[0],
+            ));
+        }
+        for channel in channels.iter().filter(|channel| catalog.lacks_predecessor(channel, &csv)) {
+            let (name, replaced) = (csv.name(), csv["spec"]["replaces"].text());
+            self.workspace.warn(format!(
+                "{name} replaces {replaced}, which the channel {channel} lacks, so it skips any older bundle there"
+            ));
+        }
         catalog.add(&csv, &bundle_image, &channels, default)?;
         self.workspace.rewrite(&path, &catalog.blobs)?;
         self.workspace.generate("catalog.Dockerfile", DOCKERFILE.into())?;
-        let channel = if channels.contains(&default) { default } else { channels[0] };
         let everywhere = watches_everywhere(&csv, self.descriptor.settings().namespace_scoped);
-        let objects = subscription(package, &csv, &catalog_image, &namespace, channel, everywhere);
+        let objects = subscription(package, &csv, &catalog_image, &namespace, default, everywhere);
         self.workspace.generate(SUBSCRIPTION_FILE, files::yaml_stream(&objects))
     }
 }
@@ -75,6 +91,23 @@ struct Catalog<'a> {
 }
 
 impl Catalog<'_> {
+    fn find(&self, schema: &str, name: &str) -> Option<usize> {
+        self.blobs.iter().position(|blob| blob["schema"] == schema && blob["name"] == name)
+    }
+
+    fn default_channel(&self) -> Option<&str> {
+        self.blobs[self.find("olm.package", self.package)?]["defaultChannel"].as_str()
+    }
+
+    /// Whether a channel has other bundles, but not the one that `csv` replaces.
+    fn lacks_predecessor(&self, channel: &str, csv: &Value) -> bool {
+        let entries = self.find("olm.channel", channel).map_or(&[][..], |at| self.blobs[at]["entries"].items());
+        let replaced = &csv["spec"]["replaces"];
+        !replaced.is_blank()
+            && entries.iter().any(|entry| entry["name"] != csv.name())
+            && entries.iter().all(|entry| entry["name"] != *replaced)
+    }
+
     fn add(&mut self, csv: &Value, image: &str, channels: &[&str], default: &str) -> Result<()> {
         let (package, spec) = (self.package, &csv["spec"]);
         let mut about = json!({"defaultChannel": default, "description": spec["description"].text()});
@@ -101,7 +134,7 @@ impl Catalog<'_> {
             entries.push(entry.clone());
             connect(entries);
         }
-        if !self.blobs.iter().any(|blob| blob["schema"] == "olm.channel" && blob["name"] == default) {
+        if self.find("olm.channel", default).is_none() {
             return Err(Error::argument("default channel", default, "no bundle of the catalog is in it"));
         }
         self.blobs
@@ -110,31 +143,11 @@ impl Catalog<'_> {
     }
 
     fn blob(&mut self, schema: &str, name: &str) -> &mut Value {
-        let found = self.blobs.iter().position(|blob| blob["schema"] == schema && blob["name"] == name);
-        let at = found.unwrap_or_else(|| {
+        let at = self.find(schema, name).unwrap_or_else(|| {
             self.blobs.push(json!({"schema": schema, "name": name}));
             self.blobs.len() - 1
         });
         &mut self.blobs[at]
-    }
-}
-
-/// A channel must have one head, so an entry that nothing follows is followed by the next version.
-fn connect(entries: &mut [Value]) {
-    entries
-        .sort_by_key(|entry| semver::Version::parse(entry["name"].text().split_once(".v").unwrap_or_default().1).ok());
-    let edges = entries.iter().flat_map(|entry| entry["skips"].texts().chain(entry["replaces"].as_str()));
-    let followed: BTreeSet<String> = edges.map(String::from).collect();
-    for next in 1..entries.len() {
-        let name = entries[next - 1]["name"].clone();
-        if followed.contains(name.text()) {
-            continue;
-        }
-        if entries[next]["replaces"].is_null() {
-            *entries[next].at(&["replaces"]) = name;
-        } else {
-            entries[next].list_at(&["skips"]).push(name);
-        }
     }
 }
 

@@ -5,12 +5,13 @@ use std::collections::BTreeSet;
 use serde_json::{Value, json};
 
 use super::accounts::Accounts;
+use crate::api::Api;
 use crate::json::Json;
+use crate::manager::WEBHOOK_FLAG;
 use crate::project::{BundleSettings, Surveyed};
-use crate::{Error, Result, manager, names};
+use crate::{Error, Result, digest, manager, names};
 
 const WEBHOOK_PORT: u16 = 9443;
-const WEBHOOK_FLAG: &str = "--enable-webhook";
 
 pub struct Parts<'a> {
     pub package: &'a str,
@@ -83,16 +84,17 @@ fn configure_manager(Parts { settings, kinds, accounts, deployments, .. }: &mut 
     let targets = json!({"fieldRef": {"fieldPath": "metadata.annotations['olm.targetNamespaces']"}});
     env.push(json!({"name": "WATCH_NAMESPACE", "valueFrom": targets}));
 
+    let is_on = settings.webhook.unwrap_or(manager::serves_webhook(container));
     let args = container.list_at(&["args"]);
+    args.retain(|arg| arg.text().split('=').next() != Some(WEBHOOK_FLAG));
     if !accounts.external.is_empty() {
         args.push(format!("--external-service-accounts={}", accounts.external.join(",")).into());
     }
-    let is_on = args.iter().any(|arg| arg == WEBHOOK_FLAG || *arg == format!("{WEBHOOK_FLAG}=true"));
-    if !is_on && !settings.webhook {
+    if !is_on {
         return Ok(Vec::new());
     }
-    args.extend((!is_on).then(|| WEBHOOK_FLAG.into()));
-    let address = args.iter().filter_map(|arg| arg.text().strip_prefix("--webhook-bind-address=")).next_back();
+    args.push(WEBHOOK_FLAG.into());
+    let address = manager::flag(container, "--webhook-bind-address");
     let port = address.and_then(|address| address.rsplit(':').next()?.parse().ok()).unwrap_or(WEBHOOK_PORT);
     let ports = container.list_at(&["ports"]);
     if !ports.iter().any(|known| known["containerPort"] == port) {
@@ -105,7 +107,7 @@ fn configure_manager(Parts { settings, kinds, accounts, deployments, .. }: &mut 
     let definition = |Surveyed { api, .. }: &Surveyed| {
         json!({
             "type": "ValidatingAdmissionWebhook",
-            "generateName": format!("validate-{}.{}", api.version, api.crd_name()),
+            "generateName": webhook_name(api),
             "deploymentName": name,
             "containerPort": 443,
             "targetPort": port,
@@ -123,6 +125,18 @@ fn configure_manager(Parts { settings, kinds, accounts, deployments, .. }: &mut 
         })
     };
     Ok(kinds.iter().map(definition).collect())
+}
+
+/// The API server wants three parts, and OLM uses the name as a label's value. A digest keeps shortened ones apart.
+fn webhook_name(api: &Api) -> String {
+    let whole = format!("validate-{}.{}", api.version, api.crd_name());
+    if whole.len() <= names::MAX_LABEL {
+        return whole;
+    }
+    let digest = digest(&whole);
+    let cut = |text: &str, length| format!("{text:.length$}").trim_end_matches(['-', '.']).to_owned();
+    let name = format!("validate-{}.{}.{}", &digest[digest.len() - 8..], cut(&api.plural, 32), api.group);
+    cut(&name, names::MAX_LABEL)
 }
 
 /// Makes the list name each served version of each CRD, and nothing else.

@@ -3,6 +3,7 @@
 mod accounts;
 mod base;
 mod catalog;
+mod channel;
 mod csv;
 mod settings;
 pub mod size;
@@ -11,7 +12,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 pub use accounts::refused_pods;
 pub use base::base;
-pub use catalog::CatalogOptions;
+pub use catalog::{CatalogOptions, SUBSCRIPTION_FILE};
 use serde_json::{Value, json};
 pub use settings::BundleOptions;
 
@@ -28,7 +29,9 @@ const PREFIX: &str = "operators.operatorframework.io.bundle";
 impl Project {
     /// Writes bundle/ and bundle.Dockerfile from config/manifests, which it brings up to date first.
     pub fn generate_bundle(&mut self, options: BundleOptions) -> Result<()> {
-        let mut settings = options.over(self.last_settings()?, self.name())?;
+        let last = self.last_settings()?;
+        let mut settings = options.over(last.clone(), self.name())?;
+        settings::dropped(&last, &settings).into_iter().for_each(|warning| self.workspace.warn(warning));
         let kinds = self.derive_config(self.apis()?)?;
         if kinds.is_empty() {
             return Err(Error::Refused("the project has no kind yet; add one with `create api`".into()));

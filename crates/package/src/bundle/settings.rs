@@ -58,7 +58,7 @@ impl BundleOptions {
                 kept.extend((!kept.contains(&item)).then_some(item));
             }
         }
-        settings.webhook = self.webhook.unwrap_or(settings.webhook);
+        settings.webhook = self.webhook.or(settings.webhook);
 
         if settings.version.is_empty() && self.version.is_none() {
             FIRST_VERSION.clone_into(&mut settings.version);
@@ -72,6 +72,23 @@ impl BundleOptions {
         check(&settings, package)?;
         Ok(settings)
     }
+}
+
+/// A warning for each list that has lost accounts, which a user who meant to add one would not notice.
+pub(super) fn dropped(last: &BundleSettings, new: &BundleSettings) -> Vec<String> {
+    let lists = [
+        ("--extra-service-accounts", &last.extra_service_accounts, &new.extra_service_accounts),
+        ("--scc", &last.security_context_constraints, &new.security_context_constraints),
+        ("--psp", &last.pod_security_policies, &new.pod_security_policies),
+    ];
+    let warning = |(flag, last, new): (&str, &Vec<String>, &Vec<String>)| {
+        let is_kept = |item: &&str| new.iter().any(|other| other.split('=').next() == item.split('=').next());
+        let lost = last.iter().map(String::as_str).filter(|item| !is_kept(item)).collect::<Vec<_>>().join(",");
+        (!lost.is_empty() && !new.is_empty()).then(|| {
+            format!("{flag} replaces the list, so {lost} is dropped; `{flag} {lost},{}` keeps all", new.join(","))
+        })
+    };
+    lists.into_iter().filter_map(warning).collect()
 }
 
 fn check(settings: &BundleSettings, package: &str) -> Result<()> {

@@ -6,8 +6,9 @@ use serde_json::{Value, json};
 
 use super::base::HOME;
 use super::{Image, Layer};
+use crate::bundle::SUBSCRIPTION_FILE;
 use crate::json::Json;
-use crate::{Error, Project, Result, files, kustomize, manager, names};
+use crate::{BundleOptions, CatalogOptions, Error, Project, Result, files, kustomize, manager, names};
 
 /// The names that the generated files give the images.
 pub struct Names {
@@ -29,7 +30,7 @@ impl Project {
 
         let blobs = documents(&format!("catalog/{}/catalog.yaml", self.name()))?;
         let bundle = blobs.iter().find(|blob| blob["schema"] == "olm.bundle" && blob["name"] == csv.name());
-        let objects = documents("dist/olm.yaml")?;
+        let objects = documents(SUBSCRIPTION_FILE)?;
         let source = objects.iter().find(|object| object.kind() == "CatalogSource").map(|source| &source["spec"]);
         let image_of = |holder: Option<&Value>| holder?["image"].as_str().map(String::from);
         // A config/ that does not build is no obstacle to an image that is named by a flag.
@@ -40,6 +41,22 @@ impl Project {
             bundle: image_of(bundle).or_else(|| beside("bundle")),
             catalog: image_of(source).or_else(|| beside("catalog")),
         })
+    }
+
+    /// A warning if `generate bundle` wrote bundle/ and would change it.
+    pub fn outdated_bundle(mut self) -> Option<String> {
+        self.bundle_settings().filter(|_| self.workspace.root.join("bundle").is_dir())?;
+        let is_current = self.generate_bundle(BundleOptions::default()).is_ok() && !self.workspace.changes("bundle/");
+        (!is_current).then(|| "bundle/ does not match the charts, roles and config/; run `generate bundle`".into())
+    }
+
+    /// A warning if catalog/ lacks the bundle as it is.
+    pub fn outdated_catalog(mut self) -> Result<Option<String>> {
+        let (csv, names) = (self.bundled_csv()?, self.image_names()?);
+        let options = CatalogOptions { bundle_image: names.bundle.as_deref(), ..CatalogOptions::default() };
+        let is_current =
+            csv.is_null() || (self.generate_catalog(&options).is_ok() && !self.workspace.changes("catalog/"));
+        Ok((!is_current).then(|| format!("catalog/ lacks {} as it is in bundle/; run `generate catalog`", csv.name())))
     }
 
     /// `base` with watches.yaml, helm-charts/, roles/ and any other chart or role that is watched.

@@ -1,4 +1,4 @@
-//! Derives the parts of config/ that follow the charts, and builds the whole.
+//! Derives the parts of config/ that follow the charts.
 
 use serde_json::Value;
 
@@ -7,7 +7,7 @@ use crate::api::Api;
 use crate::json::Json;
 use crate::rbac::{self, Account, Provided, Reach, Rights};
 use crate::survey::Survey;
-use crate::{Error, Result, bundle, crd, files, kustomize, manager, names};
+use crate::{Error, Result, bundle, crd};
 
 pub const CRD_FOLDER: &str = "config/crd/bases";
 pub const SAMPLE_FOLDER: &str = "config/samples";
@@ -101,41 +101,6 @@ impl Project {
             self.workspace.regenerate(&format!("config/rbac/{file}_binding.yaml"), bindings, Prefer::User)?;
         }
         Ok(())
-    }
-
-    /// config/default as one file. `image` falls back on that of the last bundle.
-    pub fn manifests(&mut self, image: Option<&str>, namespace: Option<&str>) -> Result<String> {
-        image.map(names::check_image).transpose()?;
-        namespace.map(|name| names::check_label("namespace", name)).transpose()?;
-        self.generate_config()?;
-        let mut objects = kustomize::build(&self.workspace, "config/default")?;
-        if let Some(namespace) = namespace {
-            kustomize::set_namespace(&mut objects, namespace);
-        }
-        let container = manager::container_mut(manager::deployment_mut(&mut objects)?);
-        let recorded = self.bundle_settings().map(|bundle| bundle.image.as_str()).filter(|image| !image.is_empty());
-        if let Some(image) = image.or(recorded.filter(|_| container["image"] == manager::UNSET_IMAGE)) {
-            container["image"] = image.into();
-        }
-        if container["image"] == manager::UNSET_IMAGE {
-            self.workspace.warn(format!("the operator's image is {}; name yours with --image", manager::UNSET_IMAGE));
-        }
-        objects.sort_by_key(|object| chart::install_rank(object.kind()));
-        Ok(files::yaml_stream(&objects))
-    }
-
-    /// Writes a file that is wholly generated, such as the one of [`Self::manifests`].
-    pub fn write(&mut self, path: &str, content: String) {
-        self.workspace.write(path, content);
-    }
-
-    /// Who the operator is when config/default is applied, and the one namespace that it then watches, if so.
-    pub fn deployed_as(&self) -> Result<(Account, Option<String>)> {
-        let mut objects = kustomize::build(&self.workspace, "config/default")?;
-        let deployment = manager::deployment_mut(&mut objects)?;
-        let namespace = deployment["metadata"]["namespace"].text().to_owned();
-        let watched = self.descriptor.settings().namespace_scoped.then(|| namespace.clone());
-        Ok((Account { namespace, name: manager::account(deployment).to_owned() }, watched))
     }
 }
 

@@ -149,8 +149,9 @@ impl Project {
         }
     }
 
-    /// Replaces the chart in the folder that [`Self::chart_of`] gave. Only `force` gives up changes made to it there.
-    pub fn update_chart(&mut self, path: &str, new: ChartSource, force: bool) -> Result<()> {
+    /// Replaces the chart in the folder that [`Self::chart_of`] gave. Only `force` gives up changes made to it there,
+    /// or goes back to an older version. Returns the version that was there, if it loads, and the new one.
+    pub fn update_chart(&mut self, path: &str, new: ChartSource, force: bool) -> Result<(Option<String>, String)> {
         let folder = self.workspace.root.join(path);
         if !files::stays_inside(Path::new(path)) || !path.starts_with(&format!("{CHARTS}/")) || folder.is_file() {
             return Err(Error::Refused(format!("{path} is not a folder in {CHARTS}/, so it is yours to replace")));
@@ -158,11 +159,14 @@ impl Project {
         let (source, tree) = read_chart(new.path)?;
         let present = Source::chart(&folder).ok();
         let changes = present.as_ref().is_none_or(|present| present.digest() != source.digest());
+        let versions = (present.as_ref().map(|old| old.version().to_owned()), source.version().to_owned());
         if changes && !force && folder.exists() {
             let untouched = present.filter(|present| self.workspace.lock.get(path) == Some(&present.digest().into()));
             let fault = match untouched {
                 None => Some("may have been edited since it was added".to_owned()),
-                Some(old) => (old.name() != source.name()).then(|| format!("is not the chart {}", source.name())),
+                Some(old) if old.name() != source.name() => Some(format!("is not the chart {}", source.name())),
+                Some(old) => is_newer(old.version(), source.version())
+                    .then(|| format!("is version {}, which is newer than {}", old.version(), source.version())),
             };
             if let Some(fault) = fault {
                 return Err(Error::Refused(format!("{path} {fault}; --force replaces it all the same")));
@@ -183,7 +187,7 @@ impl Project {
         if changes {
             self.workspace.replace_folder(path, tree);
         }
-        self.derive_and_review(apis)
+        self.derive_and_review(apis).map(|()| versions)
     }
 
     fn derive_and_review(&mut self, apis: Vec<Api>) -> Result<()> {
@@ -194,6 +198,11 @@ impl Project {
         }
         Ok(())
     }
+}
+
+fn is_newer(version: &str, other: &str) -> bool {
+    let parse = |text: &str| semver::Version::parse(text.trim_start_matches('v')).ok();
+    parse(version).zip(parse(other)).is_some_and(|(version, other)| version.cmp_precedence(&other).is_gt())
 }
 
 /// The chart, and the files of a folder that loads as the same chart.

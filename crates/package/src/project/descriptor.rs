@@ -66,6 +66,11 @@ pub struct Settings {
     /// The namespace that `generate catalog` was last told.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub catalog_namespace: String,
+    /// The image and the namespace that `generate manifests` was last told.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub manifests_image: String,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub manifests_namespace: String,
     #[serde(flatten)]
     other: Object,
 }
@@ -77,6 +82,9 @@ pub struct Origin {
     pub reference: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub repository: Option<String>,
+    /// The versions that an update chooses from.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub range: Option<String>,
 }
 
 /// What `generate bundle` was last told.
@@ -100,8 +108,9 @@ pub struct BundleSettings {
     pub security_context_constraints: Vec<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub pod_security_policies: Vec<String>,
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
-    pub webhook: bool,
+    /// `None` leaves it to the arguments in config/manager.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub webhook: Option<bool>,
     #[serde(flatten)]
     other: Object,
 }

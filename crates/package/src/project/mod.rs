@@ -3,6 +3,8 @@
 mod config;
 mod create;
 mod descriptor;
+mod installation;
+mod manifests;
 mod merge;
 mod scaffold;
 mod workspace;
@@ -12,6 +14,7 @@ use std::path::Path;
 pub(crate) use config::Surveyed;
 pub use create::{ChartSource, NewApi, NewSource};
 pub use descriptor::{BundleSettings, Origin};
+pub use installation::Installation;
 pub(crate) use merge::Prefer;
 use serde_json::{Value, json};
 pub use workspace::Report;

@@ -185,6 +185,15 @@ impl Workspace {
         })
     }
 
+    /// Whether a commit would change a file below `folder` in more than its line ends.
+    pub fn changes(&self, folder: &str) -> bool {
+        let lines = |content: &[u8]| String::from_utf8_lossy(content).replace("\r\n", "\n");
+        let differs = |(path, content): (&String, &Vec<u8>)| {
+            path.starts_with(folder) && !fs::read(self.root.join(path)).is_ok_and(|old| lines(&old) == lines(content))
+        };
+        self.pending.iter().any(differs) || self.stale.iter().any(|path| path.starts_with(folder))
+    }
+
     pub fn commit(mut self) -> Result<Report> {
         let entries =
             self.lock.iter().map(|(path, entry)| format!("{}: {}\n", Value::from(path.as_str()), flow(entry)));

@@ -208,7 +208,7 @@ impl Scan {
 fn parse<'a>(chart: &'a Chart, definitions: &mut syntax::Definitions) -> Vec<(&'a str, Vec<syntax::Node>)> {
     let templates = chart.files().filter(|(name, _)| name.starts_with("templates/"));
     let parsed = templates.map(|(name, source)| (name, syntax::parse(&String::from_utf8_lossy(source), definitions)));
-    parsed.filter(|(name, _)| !name.rsplit('/').next().unwrap_or_default().starts_with('_')).collect()
+    parsed.filter(|(name, _)| !charts::is_partial(name)).collect()
 }
 
 /// The groups that a document's kind can be in. Pairs that only arise from mixing branches are left out.
