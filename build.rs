@@ -1,4 +1,4 @@
-//! Links a release build statically. The dynamic loader would take a sixth of `template`'s time on a typical chart.
+//! Links a release build for a quick start. The dynamic loader would take a sixth of a typical `template` run.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -7,9 +7,11 @@ use std::{env, fs, io};
 /// The shared libraries that rustc asks the linker for.
 const SHARED: [&str; 7] = ["gcc_s", "util", "rt", "pthread", "m", "dl", "c"];
 const ARCHIVES: [&str; 8] = ["gcc_eh", "gcc", "util", "rt", "pthread", "m", "dl", "c"];
+/// Those of .cargo/config.toml. Other flags may choose a linker that reads no scripts.
+const OWN_FLAGS: &str = "-C\x1fsymbol-mangling-version=v0";
 
 fn main() -> io::Result<()> {
-    println!("cargo::rerun-if-changed=build.rs");
+    println!("cargo::rerun-if-changed=template.ld");
     let variable = |key: &str| env::var(key).unwrap_or_default();
     let is_native = ["HOST", "TARGET"].iter().all(|key| variable(key) == "x86_64-unknown-linux-gnu");
     if !is_native || variable("PROFILE") != "release" || variable("CARGO_CFG_TARGET_FEATURE").contains("crt-static") {
@@ -24,6 +26,9 @@ fn main() -> io::Result<()> {
     }
     for argument in [&format!("-L{}", folder.display()), "-static", "-no-pie"] {
         println!("cargo::rustc-link-arg={argument}");
+    }
+    if variable("CARGO_ENCODED_RUSTFLAGS") == OWN_FLAGS && variable("RUSTC_LINKER").is_empty() {
+        println!("cargo::rustc-link-arg-bins=-T{}/template.ld", variable("CARGO_MANIFEST_DIR"));
     }
     Ok(())
 }
