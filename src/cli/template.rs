@@ -81,7 +81,7 @@ pub struct Args {
 
     /// With `server` and --cr: render against the cluster, and have it validate every object. Nothing is written
     #[arg(long, value_name = "MODE", num_args = 0..=1, require_equals = true, help_heading = "Custom resources")]
-    #[arg(value_parser = ["client", "server", "true"], hide_possible_values = true)]
+    #[arg(value_parser = ["client", "server", "true", "false", "none"], hide_possible_values = true)]
     dry_run: Option<String>,
 
     #[command(flatten, next_help_heading = "Custom resources")]
@@ -164,7 +164,7 @@ fn render_chart(args: &Args) -> anyhow::Result<()> {
         }
         Err(error) if args.debug => {
             let everything = Rendered { documents: output.files(), ..Rendered::default() };
-            super::print(format!("{}\n", everything.manifest().trim()))?;
+            args.output.print_manifest(format!("{}\n", everything.manifest().trim()))?;
             Err(explain(error))
         }
         Err(error) => Err(anyhow!("{}\nUse --debug to print the whole output.", error.report())),

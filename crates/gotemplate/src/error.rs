@@ -49,7 +49,7 @@ pub struct Location {
     pub is_inline: bool,
 }
 
-/// The nil value whose field a template asked for.
+/// The nil value that a template asked for a field, or gave to a function that takes none.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct MissingPath {
     /// From the outermost dot where it can be reached from there, else as the template spells it: `.Values.imgae`.

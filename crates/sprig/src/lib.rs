@@ -13,6 +13,7 @@ pub mod semver;
 mod table;
 
 pub use functions::environment::expand_env;
+pub use go::path::clean as clean_path;
 pub use go::regex::Regex;
 pub use go::url::Url;
 pub use table::{add_env, functions};

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fs;
 use std::io::{self, BufWriter, Write};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Context, ensure};
 use chart::{Document, Glob, Hook, Rendered};
@@ -30,7 +30,7 @@ pub struct OutputFlags {
 
     /// Write one file per template below this folder
     #[arg(long, value_name = "FOLDER")]
-    output_dir: Option<PathBuf>,
+    output_dir: Option<String>,
 
     /// Add the release's name to the path of --output-dir
     #[arg(long)]
@@ -43,16 +43,19 @@ type Part<'a> = (&'a str, &'a str);
 impl OutputFlags {
     /// Prints or writes a render as `helm template` does. `crds` count only with `--include-crds`.
     pub fn print(&self, release: &str, crds: &[Document], rendered: &Rendered) -> anyhow::Result<()> {
-        let documents = crds.iter().filter(|_| self.include_crds).chain(&rendered.documents);
-        let documents = documents.map(|document| (document.path.as_str(), document.text.as_str()));
+        let crds = crds.iter().filter(|_| self.include_crds).map(part);
+        let documents = rendered.documents.iter().map(part);
         let hooks = rendered.hooks.iter().filter(|hook| self.shows(hook));
         let hooks = hooks.map(|hook| (hook.path.as_str(), hook.manifest.as_str()));
 
-        if let Some(folder) = &self.output_dir {
-            let folder = if self.release_name { folder.join(release) } else { folder.clone() };
-            return write_files(&folder, documents.chain(hooks));
+        if let Some(folder) = self.output_dir.as_deref().filter(|folder| !folder.is_empty()) {
+            let named = self.release_name.then(|| sprig::clean_path(format!("{folder}/{release}").as_bytes()));
+            let named = named.as_deref().map_or(folder.into(), String::from_utf8_lossy);
+            // Helm leaves the release's name out of a CRD's path.
+            let crds = crds.map(|part| (folder, part));
+            return write_files(crds.chain(documents.chain(hooks).map(|part| (named.as_ref(), part))));
         }
-        let mut pieces: Vec<&str> = documents.flat_map(with_header).collect();
+        let mut pieces: Vec<&str> = crds.chain(documents).flat_map(with_header).collect();
         while pieces.pop_if(|last| last.trim_end().is_empty()).is_some() {}
         if let Some(last) = pieces.last_mut() {
             *last = last.trim_end();
@@ -60,7 +63,7 @@ impl OutputFlags {
         pieces.push("\n");
         pieces.extend(hooks.flat_map(with_header));
         if !self.show_only.is_empty() {
-            return Ok(print(select(&pieces.concat(), &self.show_only)?)?);
+            return self.print_manifest(pieces.concat());
         }
         // Joining the pieces first would copy megabytes for some charts.
         let mut stdout = BufWriter::with_capacity(32 << 10, io::stdout().lock());
@@ -68,9 +71,18 @@ impl OutputFlags {
         Ok(stdout.flush()?)
     }
 
+    /// Prints what `--show-only` leaves of `manifest`.
+    pub fn print_manifest(&self, manifest: String) -> anyhow::Result<()> {
+        Ok(print(if self.show_only.is_empty() { manifest } else { select(&manifest, &self.show_only)? })?)
+    }
+
     fn shows(&self, hook: &Hook) -> bool {
         !(self.no_hooks || (self.skip_tests && hook.events.iter().any(|event| event == "test")))
     }
+}
+
+fn part(document: &Document) -> Part<'_> {
+    (&document.path, &document.text)
 }
 
 fn with_header((path, text): Part<'_>) -> [&str; 5] {
@@ -99,16 +111,17 @@ fn select(manifest: &str, patterns: &[String]) -> anyhow::Result<String> {
     Ok(selected)
 }
 
-fn write_files<'a>(folder: &Path, parts: impl Iterator<Item = Part<'a>>) -> anyhow::Result<()> {
+/// Writes each part below the folder that comes with it.
+fn write_files<'a>(parts: impl Iterator<Item = (&'a str, Part<'a>)>) -> anyhow::Result<()> {
     let mut files = BTreeMap::<PathBuf, String>::new();
     let mut log = String::new();
-    for part in parts {
-        let path = folder.join(part.0);
-        log += &format!("wrote {}\n", path.display());
-        files.entry(path).or_default().extend(with_header(part));
+    for (folder, part) in parts {
+        let path = format!("{folder}/{}", part.0);
+        log += &format!("wrote {path}\n");
+        files.entry(path.into()).or_default().extend(with_header(part));
     }
     for (path, text) in files {
-        let written = fs::create_dir_all(path.parent().unwrap_or(folder)).and_then(|()| fs::write(&path, text));
+        let written = path.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| fs::write(&path, text));
         written.with_context(|| format!("cannot write {}", path.display()))?;
     }
     Ok(print(log + "\n")?)

@@ -21,6 +21,20 @@ fn a_nil_pointer_shows_source_path_spelling_and_calls() {
 }
 
 #[test]
+fn an_unset_value_is_named_wherever_it_fails() {
+    for (action, hint) in [
+        ("{{ .Values.db.pasword | b64enc }}", ".Values.db.pasword is not set; did you mean .Values.db.password?\n"),
+        ("{{ $db := .Values.db }}{{ upper $db.user }}", ".Values.db.user is not set\n"),
+        ("{{ with .Values.db }}{{ .Release.Name }}{{ end }}", "did you mean $.Release?\n"),
+        ("{{ .Values.db.port | b64enc }}", "^^^^^^\n"),
+        ("{{ .Values.AsMap | b64enc }}", "^^^^^^\n"),
+    ] {
+        let scratch = chart(&[("values.yaml", "db: {password: x, user: null, port: 1}"), ("templates/a.yaml", action)]);
+        assert_contains(&assert_fails_as_helm(&scratch, &["app"]), hint);
+    }
+}
+
+#[test]
 fn a_charts_own_message_is_verbatim() {
     let message = "Set \"host\":\n\n    --set host=é\t100%";
     for call in ["fail `MESSAGE`", "required `MESSAGE` .Values.host", "tpl .Values.text ."] {
@@ -49,9 +63,13 @@ fn invalid_yaml_shows_the_rendered_lines() {
     );
     assert_contains(&error, "4 | data:\n5 |   url: a: b\n  |   ^^^^^^^^^\n6 |   other: 1\n");
 
-    let args = ["template", "app", "--debug"];
-    let (ours, helm) = (scratch.run(&args), scratch.helm(&args));
-    assert_eq!((ours.status, ours.stdout), (Some(1), helm.stdout));
+    let assert_prints_as_helm = |args: &[&str]| {
+        let (ours, helm) = (scratch.run(args), scratch.helm(args));
+        assert_eq!((ours.status, ours.stdout), (Some(1), helm.stdout));
+    };
+    assert_prints_as_helm(&["template", "app", "--debug"]);
+    scratch.write("app/templates/b.yaml", "a: b: c");
+    assert_prints_as_helm(&["template", "app", "--debug", "-s", "templates/b.yaml"]);
 }
 
 #[test]

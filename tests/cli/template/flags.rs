@@ -166,7 +166,8 @@ fn a_scripts_install_flags_are_accepted() {
         "--atomic --create-namespace --dependency-update --devel --disable-openapi-validation --force --hide-notes \
          --render-subchart-notes --replace --skip-crds --take-ownership --wait --wait-for-jobs -g --dry-run app",
         "--description text --timeout 5m --version 9.9.9 -l a=b --labels c=d --dry-run=client app",
-        "--include-crds=true --no-hooks=false --skip-tests=1 --wait=false --debug app",
+        "--include-crds=true --no-hooks=false --skip-tests=1 --wait=false --debug --dry-run=none app",
+        "--dry-run=false --output-dir= app",
     ] {
         assert_renders_as_helm(&scratch, &flags.split(' ').collect::<Vec<_>>());
     }
@@ -191,7 +192,10 @@ fn output_dir() {
     let written: Vec<&str> = log.lines().filter_map(|line| line.strip_prefix("wrote ")).collect();
     assert_eq!(written.len(), 11);
     written.iter().for_each(|path| assert_eq!(ours.read(path), helm.read(path), "{path}"));
-    assert_renders_as_helm(&ours, &["demo", "app", "--output-dir", "named", "--release-name", "--no-hooks"]);
+    for folder in ["named", "./named/"] {
+        assert_renders_as_helm(&ours, &["demo", "app", "--output-dir", folder, "--include-crds"]);
+        assert_renders_as_helm(&ours, &["demo", "app", "--output-dir", folder, "--include-crds", "--release-name"]);
+    }
 }
 
 #[test]

@@ -17,6 +17,8 @@ fn helmignore() {
     assert_contains(&assert_renders_as_helm(&scratch, &["app"]), "files: a.bak;top;");
     scratch.write("app/.helmignore", "a\n**/b");
     assert_contains(&assert_fails_as_helm(&scratch, &["app"]), "app/.helmignore:2: \"**/b\": double-star");
+    scratch.write("app/.helmignore", "!README.md");
+    assert_contains(&assert_fails_as_helm(&scratch, &["app"]), "app/.helmignore: its rules hide Chart.yaml");
 }
 
 #[test]

@@ -20,6 +20,10 @@ pub(super) fn read(root: &Path, allowance: &mut Allowance) -> Result<Vec<File>, 
         other => other.map_err(LoadError::reading(&rules_path))?,
     };
     let rules = IgnoreRules::parse(&String::from_utf8_lossy(without_bom(&rules)), &rules_path.to_string_lossy())?;
+    if rules.ignores("Chart.yaml", false) {
+        let problem = "its rules hide Chart.yaml; a rule with ! hides everything that it does not match".to_owned();
+        return Err(LoadError::Invalid { file: rules_path.display().to_string(), line: None, problem });
+    }
     let mut walk = Walk { rules, allowance, files: Vec::new() };
     walk.visit(root, "")?;
     Ok(walk.files)

@@ -13,11 +13,12 @@ pub(super) struct Call<'a> {
     pub span: Span,
     pub arguments: &'a [Term],
     pub piped: Option<Value>,
+    pub piped_from: Option<&'a Term>,
 }
 
 impl Call<'_> {
     pub fn bare(span: Span) -> Call<'static> {
-        Call { span, arguments: &[], piped: None }
+        Call { span, arguments: &[], piped: None, piped_from: None }
     }
 
     pub fn has_arguments(&self) -> bool {
@@ -91,8 +92,9 @@ impl Frame<'_> {
         for (position, term) in (first..).zip(call.arguments) {
             values[position] = self.argument(term, type_at(position), dot)?;
         }
-        if let Some(piped) = call.piped {
-            values[count - 1] = self.at(call.span, convert(piped, type_at(count - 1)))?;
+        if let (Some(piped), Some(term)) = (call.piped, call.piped_from) {
+            let converted = self.at(call.span, convert(piped, type_at(count - 1)));
+            values[count - 1] = converted.map_err(|error| self.blame_unset(error, term, dot))?;
         }
 
         // A method has also been looked up and boxed.
@@ -111,7 +113,7 @@ impl Frame<'_> {
             Base::Bool(_) | Base::String(_) | Base::Number(_) if wanted != Type::Any => self.constant(term, wanted),
             _ => {
                 let value = self.term(term, Call::bare(term.span), dot)?;
-                self.at(term.span, convert(value, wanted))
+                self.at(term.span, convert(value, wanted)).map_err(|error| self.blame_unset(error, term, dot))
             }
         }
     }

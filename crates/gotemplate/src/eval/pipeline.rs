@@ -1,7 +1,7 @@
 //! Evaluates pipelines, their terms and chains of fields.
 
+use super::Frame;
 use super::call::Call;
-use super::{Frame, missing};
 use crate::syntax::tree::{Base, Number, Pipeline, Span, Term, Variable};
 use crate::{Error, Function, Result, Value};
 
@@ -13,12 +13,13 @@ enum Member {
 
 impl Frame<'_> {
     pub(super) fn pipeline(&mut self, pipeline: &Pipeline, dot: &Value) -> Result<Value> {
-        let mut piped = None;
+        let (mut piped, mut piped_from) = (None, None);
         for command in &self.tree.commands[pipeline.commands] {
             let terms = &self.tree.terms[command.terms];
             self.at(command.span, self.context.budget.step(terms.len()))?;
-            let call = Call { span: command.span, arguments: &terms[1..], piped };
+            let call = Call { span: command.span, arguments: &terms[1..], piped, piped_from };
             piped = Some(self.term(&terms[0], call, dot)?.or_missing());
+            piped_from = Some(&terms[0]);
         }
         let value = piped.unwrap_or(Value::Missing);
         for target in &self.tree.variables[pipeline.targets] {
@@ -107,8 +108,7 @@ impl Frame<'_> {
     /// The error for asking nil, which came from `parent`, for the field at `name`.
     #[cold]
     fn nil_pointer(&self, term: &Term, name: Span, parent: &Value) -> Error {
-        let spelled = self.source(Span { start: term.span.start, end: name.start - 1 });
-        let missing = missing::describe(&spelled.to_text(), parent, &self.context.variables[0]);
+        let missing = self.missing_path(Span { start: term.span.start, end: name.start - 1 }, parent);
         let error = Error::new(format_args!("nil pointer evaluating interface {{}}.{}", self.source(name)));
         self.locate(term.span, error.with_missing_path(missing))
     }
