@@ -9,6 +9,9 @@ const SHARED: [&str; 7] = ["gcc_s", "util", "rt", "pthread", "m", "dl", "c"];
 const ARCHIVES: [&str; 8] = ["gcc_eh", "gcc", "util", "rt", "pthread", "m", "dl", "c"];
 /// Those of .cargo/config.toml. Other flags may choose a linker that reads no scripts.
 const OWN_FLAGS: &str = "-C\x1fsymbol-mangling-version=v0";
+/// A file written through a mapping is cached in small pieces, and starts more slowly than a copy of it. GNU ld lacks
+/// the flag, and has no need of it.
+const PLAIN_WRITE: &str = "-Wl,--no-mmap-output-file";
 
 fn main() -> io::Result<()> {
     println!("cargo::rerun-if-changed=template.ld");
@@ -29,6 +32,9 @@ fn main() -> io::Result<()> {
     }
     if variable("CARGO_ENCODED_RUSTFLAGS") == OWN_FLAGS && variable("RUSTC_LINKER").is_empty() {
         println!("cargo::rustc-link-arg-bins=-T{}/template.ld", variable("CARGO_MANIFEST_DIR"));
+        if links_with(&variable("RUSTC"), &folder, PLAIN_WRITE)? {
+            println!("cargo::rustc-link-arg-bins={PLAIN_WRITE}");
+        }
     }
     Ok(())
 }
@@ -38,4 +44,10 @@ fn archive(name: &str) -> Option<String> {
     let answer = Command::new("cc").arg(format!("-print-file-name=lib{name}.a")).output().ok()?;
     let path = String::from_utf8(answer.stdout).ok()?;
     Path::new(&path).is_absolute().then(|| format!("\"{}\"", path.trim_end()))
+}
+
+fn links_with(rustc: &str, folder: &Path, argument: &str) -> io::Result<bool> {
+    fs::write(folder.join("probe.rs"), "fn main() {}")?;
+    let probe = Command::new(rustc).current_dir(folder).args(["probe.rs", &format!("-Clink-arg={argument}")]).output();
+    Ok(probe?.status.success())
 }
