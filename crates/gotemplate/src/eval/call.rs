@@ -8,17 +8,16 @@ use crate::{Error, Function, Kind, Result, Type, Value};
 /// Calls with up to this many arguments allocate nothing for them.
 const INLINE_ARGUMENTS: usize = 4;
 
-/// The arguments of a command: those written, then the result of the stage before.
+/// The arguments of a command: those written, then the result of the stage before, with that stage's first term.
 pub(super) struct Call<'a> {
     pub span: Span,
     pub arguments: &'a [Term],
-    pub piped: Option<Value>,
-    pub piped_from: Option<&'a Term>,
+    pub piped: Option<(Value, &'a Term)>,
 }
 
 impl Call<'_> {
     pub fn bare(span: Span) -> Call<'static> {
-        Call { span, arguments: &[], piped: None, piped_from: None }
+        Call { span, arguments: &[], piped: None }
     }
 
     pub fn has_arguments(&self) -> bool {
@@ -47,7 +46,7 @@ impl Frame<'_> {
                 return Ok(value);
             }
         }
-        Ok(call.piped.unwrap_or(value))
+        Ok(call.piped.map_or(value, |(piped, _)| piped))
     }
 
     #[inline]
@@ -92,7 +91,7 @@ impl Frame<'_> {
         for (position, term) in (first..).zip(call.arguments) {
             values[position] = self.argument(term, type_at(position), dot)?;
         }
-        if let (Some(piped), Some(term)) = (call.piped, call.piped_from) {
+        if let Some((piped, term)) = call.piped {
             let converted = self.at(call.span, convert(piped, type_at(count - 1)));
             values[count - 1] = converted.map_err(|error| self.blame_unset(error, term, dot))?;
         }

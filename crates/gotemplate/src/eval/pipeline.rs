@@ -13,15 +13,14 @@ enum Member {
 
 impl Frame<'_> {
     pub(super) fn pipeline(&mut self, pipeline: &Pipeline, dot: &Value) -> Result<Value> {
-        let (mut piped, mut piped_from) = (None, None);
+        let mut piped = None;
         for command in &self.tree.commands[pipeline.commands] {
             let terms = &self.tree.terms[command.terms];
             self.at(command.span, self.context.budget.step(terms.len()))?;
-            let call = Call { span: command.span, arguments: &terms[1..], piped, piped_from };
-            piped = Some(self.term(&terms[0], call, dot)?.or_missing());
-            piped_from = Some(&terms[0]);
+            let call = Call { span: command.span, arguments: &terms[1..], piped };
+            piped = Some((self.term(&terms[0], call, dot)?.or_missing(), &terms[0]));
         }
-        let value = piped.unwrap_or(Value::Missing);
+        let value = piped.map_or(Value::Missing, |(value, _)| value);
         for target in &self.tree.variables[pipeline.targets] {
             *self.variable(target)? = value.clone();
         }
