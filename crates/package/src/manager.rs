@@ -8,6 +8,7 @@ use crate::{Error, Result};
 /// The image in a new project's config/manager, as in operator-sdk's.
 pub const UNSET_IMAGE: &str = "controller:latest";
 pub const WEBHOOK_FLAG: &str = "--enable-webhook";
+pub const EXTERNAL_ACCOUNTS_FLAG: &str = "--external-service-accounts";
 const CONTAINER: &str = "manager";
 
 pub fn deployment_mut(objects: &mut [Value]) -> Result<&mut Value> {

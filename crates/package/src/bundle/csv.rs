@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::accounts::Accounts;
 use crate::api::Api;
 use crate::json::Json;
-use crate::manager::WEBHOOK_FLAG;
+use crate::manager::{EXTERNAL_ACCOUNTS_FLAG, WEBHOOK_FLAG};
 use crate::project::{BundleSettings, Surveyed};
 use crate::{Error, Result, digest, manager, names};
 
@@ -88,7 +88,7 @@ fn configure_manager(Parts { settings, kinds, accounts, deployments, .. }: &mut 
     let args = container.list_at(&["args"]);
     args.retain(|arg| arg.text().split('=').next() != Some(WEBHOOK_FLAG));
     if !accounts.external.is_empty() {
-        args.push(format!("--external-service-accounts={}", accounts.external.join(",")).into());
+        args.push(format!("{EXTERNAL_ACCOUNTS_FLAG}={}", accounts.external.join(",")).into());
     }
     if !is_on {
         return Ok(Vec::new());

@@ -20,7 +20,7 @@ pub struct Installation {
 impl Installation {
     fn of(deployment: &mut Value, namespace: &str, watched_namespaces: Vec<String>, is_by_olm: bool) -> Self {
         let account = Account { namespace: namespace.to_owned(), name: manager::account(deployment).to_owned() };
-        let external = manager::flag(manager::container_mut(deployment), "--external-service-accounts");
+        let external = manager::flag(manager::container_mut(deployment), manager::EXTERNAL_ACCOUNTS_FLAG);
         let external_accounts = external.into_iter().flat_map(|list| list.split(',')).map(String::from).collect();
         Self { account, watched_namespaces, external_accounts, is_by_olm }
     }
