@@ -192,6 +192,7 @@ fn output_dir() {
     let written: Vec<&str> = log.lines().filter_map(|line| line.strip_prefix("wrote ")).collect();
     assert_eq!(written.len(), 11);
     written.iter().for_each(|path| assert_eq!(ours.read(path), helm.read(path), "{path}"));
+    assert_renders_as_helm(&ours, &["demo", "app", "--output-dir", "named", "--release-name", "--no-hooks"]);
     for folder in ["named", "./named/"] {
         assert_renders_as_helm(&ours, &["demo", "app", "--output-dir", folder, "--include-crds"]);
         assert_renders_as_helm(&ours, &["demo", "app", "--output-dir", folder, "--include-crds", "--release-name"]);
