@@ -16,7 +16,7 @@ use clap::ArgGroup;
 use super::named::Place;
 use super::resources::warn;
 use super::selection::{SelectionFlags, Subject};
-use super::{block_on, print};
+use super::{block_on, display, print};
 use crate::preview::Secrecy;
 use report::{Outcome, Report};
 
@@ -146,8 +146,8 @@ fn compare(args: &Args) -> anyhow::Result<ExitCode> {
     let report = Report { is_of_many: is_selection || outcomes.len() > 1, is_summary: args.summary, outcomes };
     report.warnings().iter().for_each(|warning| warn(warning));
     print(match args.output {
-        Some(Format::Json) => format!("{:#}\n", report.data()),
-        Some(Format::Yaml) => goyaml::from_json(&report.data()),
+        Some(Format::Json) => display::Format::Json.render(&report.data()),
+        Some(Format::Yaml) => display::Format::Yaml.render(&report.data()),
         Some(Format::Markdown) => markdown::render(&report),
         None => report.text(),
     })?;

@@ -15,9 +15,18 @@ pub const FAINT: Style = AnsiColor::Cyan.on_default();
 static HAS_COLOUR: LazyLock<bool> = LazyLock::new(|| wants_colour(io::stdout().is_terminal(), std::env::var_os));
 
 #[derive(Clone, Copy, clap::ValueEnum)]
-enum Format {
+pub enum Format {
     Json,
     Yaml,
+}
+
+impl Format {
+    pub fn render(self, data: &Value) -> String {
+        match self {
+            Self::Json => format!("{data:#}\n"),
+            Self::Yaml => goyaml::from_json(data),
+        }
+    }
 }
 
 #[derive(clap::Args)]
@@ -34,11 +43,7 @@ impl FormatFlag {
 
     /// Prints `data` in the format that was asked for, or else `text`.
     pub fn print(&self, data: &Value, text: impl FnOnce() -> String) -> io::Result<()> {
-        super::print(match self.output {
-            Some(Format::Json) => format!("{data:#}\n"),
-            Some(Format::Yaml) => goyaml::from_json(data),
-            None => text(),
-        })
+        super::print(self.output.map_or_else(text, |format| format.render(data)))
     }
 }
 
