@@ -23,6 +23,12 @@ pub enum ApplyError {
     Foreign(String),
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum IfGone {
+    Create,
+    Fail,
+}
+
 /// The step from one manifest to another.
 pub struct Patcher<'a> {
     pub api: &'a Api,
@@ -64,7 +70,22 @@ impl<'a> Manifests<'a> {
 
 impl Patcher<'_> {
     /// Creates or patches the object, given its state when last read, and returns what the server then holds.
-    pub async fn apply(&self, object: &Object, mut live: Option<Value>, effect: Effect) -> Result<Value, ApplyError> {
+    pub async fn apply(&self, object: &Object, live: Option<Value>, effect: Effect) -> Result<Value, ApplyError> {
+        self.write_with_retries(object, live, effect, IfGone::Create).await
+    }
+
+    /// As [`Self::apply`], but an object that has been deleted meanwhile stays so.
+    pub async fn update(&self, object: &Object, live: Value) -> Result<Value, ApplyError> {
+        self.write_with_retries(object, Some(live), Effect::Persist, IfGone::Fail).await
+    }
+
+    async fn write_with_retries(
+        &self,
+        object: &Object,
+        mut live: Option<Value>,
+        effect: Effect,
+        if_gone: IfGone,
+    ) -> Result<Value, ApplyError> {
         let mut attempt = 1;
         loop {
             let wanted = self.wanted(object, live.as_ref()).await?;
@@ -81,8 +102,7 @@ impl Patcher<'_> {
             if let Some(newcomer) = found.as_ref().filter(|found| live.is_none() && !self.owner.owns(found)) {
                 return Err(ApplyError::Foreign(self.owner.describe_owner_of(newcomer)));
             }
-            // A body that only adds marks cannot make the object anew.
-            if found.is_none() && live.is_some() && object.body.name().is_empty() {
+            if found.is_none() && if_gone == IfGone::Fail {
                 return Err(error.into());
             }
             live = found;

@@ -145,7 +145,7 @@ impl<'a> Applier<'a> {
         if is_kept(&object.body) {
             mark_kept(&mut bare.body);
         }
-        match self.patcher(&[], &[], Mode::Drift).apply(&bare, Some(live), Effect::Persist).await {
+        match self.patcher(&[], &[], Mode::Drift).update(&bare, live).await {
             Err(ApplyError::Api(cause)) if cause.is_not_found() => Ok(()),
             applied => applied.map(drop).map_err(Error::on("mark", object.id())),
         }
