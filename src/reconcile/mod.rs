@@ -12,6 +12,7 @@ mod activity;
 pub mod conditions;
 pub mod draft;
 mod fleet;
+mod membership;
 pub mod observation;
 pub mod observe;
 pub mod plan;

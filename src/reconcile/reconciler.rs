@@ -13,9 +13,9 @@ use serde_json::Value;
 use super::actions::{self, Actor, Error};
 use super::conditions::{Conditions, Reason};
 use super::fleet::{self, Fleet};
+use super::membership::Membership;
 use super::observation::{Deletion, Observation};
 use super::observe::Observer;
-use super::plan::rollout::{self, Turn};
 use super::plan::{Action, State, Wait, plan};
 use super::resource::{self, ResourceClient, has_finalizer};
 use super::retry::{LONGEST_RETRY, Retry};
@@ -78,9 +78,7 @@ impl Reconciler for ReleaseReconciler {
 
     fn predicate(&self, state: &mut ReconcileState, fingerprint: Fingerprint, now: Instant) -> Next {
         state.take_events(fingerprint, now);
-        if let Some((fleet, (key, turn))) = self.fleet.as_ref().zip(state.member.as_ref())
-            && fleet.has_news(key, *turn)
-        {
+        if state.membership.as_ref().is_some_and(Membership::has_news) {
             state.work = Work::Full;
         }
         self.operator.activity.track_first_reconcile(state);
@@ -190,14 +188,8 @@ impl ReleaseReconciler {
         resource: Value,
         memory: &Share,
     ) -> bool {
-        if let Some(fleet) = &self.fleet {
-            let key = fleet::key(&worker.entry.target.id);
-            fleet.enter(&key);
-            // Until the fleet is known, what the status says stands, so that a restart rewrites none.
-            let shown = condition(&resource, "UpToDate", "False").map_or("", |it| it.text("/reason"));
-            let shown = if shown == Reason::RolloutHalted.to_string() { Turn::Halted } else { Turn::Wait };
-            state.member = Some((key.clone(), fleet.turn(&key).unwrap_or(shown)));
-        }
+        state.membership =
+            self.fleet.as_ref().map(|fleet| Membership::enter(fleet, &worker.entry.target.id, &resource));
         if resource.is_terminating() && !has_finalizer(&resource) {
             state.is_finalized = true;
             return false;
@@ -216,7 +208,7 @@ impl ReleaseReconciler {
             Ok(context) => Box::pin(self.converge(state, worker, client, &context, generation)).await,
             Err(error) => {
                 if !error.is_transient() {
-                    self.skip(state);
+                    state.membership.iter().for_each(Membership::skip);
                 }
                 state.watched = Watched::default();
                 let error = Some(Redacted::public(error.to_string()));
@@ -275,8 +267,10 @@ impl ReleaseReconciler {
         let end = async {
             self.begin(state, worker, client, &mut observer).await?;
             let planned = self.run_plan(state, client, &mut observer).await;
-            if planned.as_ref().is_err_and(Error::is_lasting) {
-                self.report_phase(state, client, &observer.observation, true).await;
+            if let Some(membership) = &state.membership
+                && planned.as_ref().is_err_and(Error::is_lasting)
+            {
+                membership.report_phase(client, &observer.observation, true).await;
             }
             let wait = planned?;
             let is_ours = !matches!(wait.state, State::Refused | State::HelmAtWork { .. });
@@ -287,7 +281,7 @@ impl ReleaseReconciler {
         };
         let end = end.await;
         if end.as_ref().is_err_and(Error::is_lasting) {
-            self.skip(state);
+            state.membership.iter().for_each(Membership::skip);
         }
         // No upgrade is tried on a damaged record, so the last try's failure is no longer what stands in the way.
         if let Err(Error::Release(release::Error::Store(StoreError::Damaged { .. }))) = &end {
@@ -339,9 +333,8 @@ impl ReleaseReconciler {
         let clock = self.operator.cluster.clock;
         let (now, memory) = (clock.now(), &observer.context.memory);
         for _ in 0..MOST_ACTIONS {
-            if let Some((fleet, (key, turn))) = self.fleet.as_ref().zip(state.member.as_mut()) {
-                *turn = fleet.turn(key).unwrap_or(*turn);
-                observer.observation.turn = *turn;
+            if let Some(membership) = &mut state.membership {
+                observer.observation.turn = membership.refresh_turn();
             }
             // Observing writes nothing, so it can be dropped at any point.
             let action = tokio::select! {
@@ -356,11 +349,11 @@ impl ReleaseReconciler {
                 observer.confirm_history().await?;
                 continue;
             }
-            self.report_phase(state, client, &observer.observation, matches!(action, Action::Wait(_))).await;
-            if let (Action::TakeTurn(_), Some(fleet), Some((key, _))) = (&action, &self.fleet, &state.member)
-                && !fleet.take_turn(key)
-            {
-                continue;
+            if let Some(membership) = &state.membership {
+                membership.report_phase(client, &observer.observation, matches!(action, Action::Wait(_))).await;
+                if matches!(action, Action::TakeTurn(_)) && !membership.take_turn() {
+                    continue;
+                }
             }
             tracing::debug!(action = action.name(), "Planned");
             if let Action::Wait(wait) = action {
@@ -376,32 +369,6 @@ impl ReleaseReconciler {
             }
         }
         Err(Error::Endless)
-    }
-
-    async fn report_phase(
-        &self,
-        state: &ReconcileState,
-        client: &ResourceClient<'_>,
-        observed: &Observation,
-        is_at_rest: bool,
-    ) {
-        if let Some((fleet, (key, _))) = self.fleet.as_ref().zip(state.member.as_ref())
-            && let Some(phase) = rollout::phase(observed, is_at_rest)
-            && fleet.report(key, phase)
-        {
-            let chart = &observed.settings.charts[0].label;
-            let message = format!(
-                "This upgrade has failed, so the rollout of {chart} is halted. Deploy a fixed chart or the old one, or \
-                 run `helm-operator retry`"
-            );
-            client.announce(Reason::RolloutHalted, &Redacted::public(message)).await;
-        }
-    }
-
-    fn skip(&self, state: &ReconcileState) {
-        if let Some((fleet, (key, _))) = self.fleet.as_ref().zip(state.member.as_ref()) {
-            fleet.skip(key);
-        }
     }
 
     /// Each difference that stays has one Event, for as long as the Drifted condition names it.

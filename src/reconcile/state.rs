@@ -6,8 +6,7 @@ use std::time::Duration;
 
 use objects::ObjectId;
 
-use super::fleet;
-use super::plan::rollout::Turn;
+use super::membership::Membership;
 use super::retry::{LONGEST_RETRY, Retry};
 use crate::cluster::snapshot::Snapshot;
 use crate::release::metadata::Read;
@@ -132,8 +131,8 @@ pub struct ReconcileState {
     pub is_finalized: bool,
     /// What the events so far call for, until a reconcile takes it.
     pub work: Work,
-    /// Its name in the fleet of a rollout, and the turn that the last reconcile saw.
-    pub member: Option<(fleet::Key, Turn)>,
+    /// Present if the watch has a `rollout`.
+    pub membership: Option<Membership>,
     pub first_reconcile: Option<super::activity::Underway>,
 }
 
