@@ -44,6 +44,12 @@ const CASES: &str = r##"
 {"multipleOf": 0.123456789} | [1e308, 0.246913578, 0]
 {"multipleOf": 0.5} | [1e308, -1.5, 1e-308]
 {"$ref": "http://json-schema.org/draft-07/schema#"} | [{"minLength": 1}, {"minLength": -1}, {"definitions": {"a": {"type": 1}}}, {"$ref": "#/a"}, 1]
+{"$ref": "http://json-schema.org/draft-04/schema#/definitions/positiveInteger"} | [0, -1, 1.5]
+{"$ref": "http://json-schema.org/draft-04/schema#/definitions/stringArray"} | [["a"], [], ["a", "a"], [1]]
+{"$ref": "http://json-schema.org/draft-06/schema#/definitions/nonNegativeIntegerDefault0"} | [0, -1, "1"]
+{"$ref": "https://json-schema.org/draft-07/schema#/definitions/stringArray"} | [["a"], [], ["a", "a"]]
+{"$ref": "http://json-schema.org/draft-07/schema#/definitions/simpleTypes"} | ["null", "integer", "int"]
+{"$ref": "http://json-schema.org/draft-07/schema#/definitions/schemaArray"} | [[{}, true], [], [{"type": 1}]]
 {"format": "date-time"} | ["2024-02-29T10:00:00.5+01:00", "2023-02-29T10:00:00Z", "2024-01-01 10:00:00Z"]
 {"format": "email"} | ["a.b@example.com", "a@", ""]
 {"format": "hostname"} | ["a-b.example.com", "a_b", ""]
@@ -78,6 +84,7 @@ const DOUBTFUL: &str = r##"
 {"definitions": {"unused": {"type": "int"}}} | [1]
 {"definitions": {"unused": {"$ref": "#/nowhere"}}} | [1]
 {"$ref": "#/nowhere"} | [1]
+{"$ref": "http://json-schema.org/draft-07/schema#/definitions/positiveInteger"} | [1]
 "##;
 
 fn cases(table: &str) -> Vec<(Value, Value)> {

@@ -1,8 +1,10 @@
 //! The versions of JSON Schema.
 
-use serde_json::Value as Json;
+use std::sync::OnceLock;
 
-use super::SchemaError;
+use serde_json::{Value as Json, json};
+
+use super::{SchemaError, TYPE_NAMES};
 
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
 pub(super) enum Draft {
@@ -33,6 +35,28 @@ impl Draft {
             Some(uri) => Self::named(uri).ok_or_else(|| SchemaError::Draft(uri.to_owned())),
             None => Ok(default),
         }
+    }
+
+    /// A schema that holds the `definitions` of this draft's meta-schema. The drafts after 7 have none.
+    pub(super) fn meta_definitions(self) -> Option<&'static Json> {
+        static BY_DRAFT: [OnceLock<Json>; 3] = [const { OnceLock::new() }; 3];
+        let (number, count, fewest_strings) = match self {
+            Self::Four => (4, "positiveInteger", 1),
+            Self::Six => (6, "nonNegativeInteger", 0),
+            Self::Seven => (7, "nonNegativeInteger", 0),
+            Self::Of2019 | Self::Of2020 => return None,
+        };
+        Some(BY_DRAFT[self as usize].get_or_init(|| {
+            let schema = json!({"$ref": format!("http://json-schema.org/draft-0{number}/schema")});
+            let (natural, string) = (json!({"type": "integer", "minimum": 0}), json!({"type": "string"}));
+            json!({"definitions": {
+                count: natural,
+                format!("{count}Default0"): natural,
+                "simpleTypes": {"enum": TYPE_NAMES},
+                "stringArray": {"type": "array", "items": string, "minItems": fewest_strings, "uniqueItems": true},
+                "schemaArray": {"type": "array", "items": schema, "minItems": 1},
+            }})
+        }))
     }
 
     pub(super) fn id_keyword(self) -> &'static str {

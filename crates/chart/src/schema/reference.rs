@@ -58,8 +58,11 @@ impl<'a> Addresses<'a> {
         let (relative, fragment) = reference.split_once('#').unwrap_or((reference, ""));
         let uri = join(base, relative);
         if !self.known.contains_key(&uri) {
-            let json = self.files.find(self.as_path(&uri, relative))?.ok_or_else(missing)?;
-            self.add_file(&uri, Place::of_file(json, &uri, self.root.draft)?);
+            let (json, draft) = match Draft::named(&uri) {
+                Some(draft) if !fragment.is_empty() => (draft.meta_definitions(), draft),
+                _ => (self.files.find(self.as_path(&uri, relative))?, self.root.draft),
+            };
+            self.add_file(&uri, Place::of_file(json.ok_or_else(missing)?, &uri, draft)?);
         }
         let mut place = self.known.get(&uri).ok_or_else(missing)?.clone();
         let fragment = percent_encoding::percent_decode_str(fragment).decode_utf8_lossy();
