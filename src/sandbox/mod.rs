@@ -9,18 +9,20 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 use std::{fs, io};
 
-use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
-use kube::api::{Api, ApiResource, DynamicObject};
 use kube::config::{KubeConfigOptions, Kubeconfig};
 use serde_json::{Value, json};
 use tokio::task::JoinSet;
 
+use crate::cluster::api::Api;
+use crate::cluster::fence::Fence;
+use crate::cluster::transport;
 use process::{Group, Server};
 use simulator::Simulator;
 
 const START_TIMEOUT: Duration = Duration::from_secs(180);
 /// A Unix socket in the private folder, since etcd asks for no credentials. Its URLs must have a port.
 const ETCD: &str = "unix://etcd:0";
+const CRDS: &str = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions";
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -164,16 +166,12 @@ impl Sandbox {
     }
 
     async fn create_crds(&mut self, crds: &[Value]) -> Result<(), Error> {
-        let api =
-            Api::<DynamicObject>::all_with(self.client.clone(), &ApiResource::erase::<CustomResourceDefinition>(&()));
-        let name = |crd: &Value| crd["metadata"]["name"].as_str().unwrap_or("without a name").to_owned();
+        let api = Api::new(self.client.clone());
         for crd in crds {
-            let failed = |cause| Error::CreateCrd { name: name(crd), cause };
-            let object = serde_json::from_value(crd.clone()).map_err(|error| failed(error.to_string()))?;
-            api.create(&Default::default(), &object).await.map_err(|error| match error {
-                kube::Error::Api(status) => failed(status.message),
-                other => failed(other.to_string()),
-            })?;
+            if let Err(error) = api.post_path(CRDS.to_owned(), crd).await {
+                let name = crd["metadata"]["name"].as_str().unwrap_or("without a name").to_owned();
+                return Err(Error::CreateCrd { name, cause: error.to_string() });
+            }
         }
         for spec in crds.iter().map(|crd| &crd["spec"]) {
             let served = spec["versions"].as_array().into_iter().flatten().find(|version| version["served"] == true);
@@ -190,7 +188,7 @@ pub async fn connect(kubeconfig: &Path) -> Result<kube::Client, Box<dyn std::err
     let kubeconfig = Kubeconfig::read_from(kubeconfig)?;
     let mut config = kube::Config::from_custom_kubeconfig(kubeconfig, &KubeConfigOptions::default()).await?;
     config.proxy_url = None;
-    Ok(config.try_into()?)
+    Ok(transport::client(&config, Fence::default())?)
 }
 
 fn etcd_args() -> Vec<String> {

@@ -2,6 +2,7 @@
 //!
 //! [`pods`] and [`volumes`] map an object to its next writes. This file sends them whenever something changes.
 
+mod cache;
 mod pods;
 mod volumes;
 
@@ -10,14 +11,15 @@ use std::io::Write as _;
 use std::sync::Arc;
 use std::time::Duration;
 
-use futures::stream::{self, BoxStream};
-use futures::{FutureExt, StreamExt};
+use futures::{StreamExt, stream};
 use http::Method;
 use jiff::Timestamp;
-use kube::api::{Api, ApiResource, DynamicObject, GroupVersionKind, ResourceExt};
-use kube::runtime::reflector::{Store, store::Writer};
-use kube::runtime::{WatchStreamExt, watcher};
+use objects::{Fields, Kind};
 use serde_json::{Value, json};
+use tokio::sync::Notify;
+
+use crate::cluster::api::Api;
+use cache::Cache;
 
 /// Kubernetes' own controllers that make and delete pods.
 ///
@@ -49,35 +51,28 @@ impl Simulator {
 
     /// Never returns. Refused writes go to `log`.
     pub async fn run(self, mut log: File) {
-        let (pods, pod_events) = self.informer("Pod");
-        let (claims, claim_events) = self.informer("PersistentVolumeClaim");
-        let (volumes, volume_events) = self.informer("PersistentVolume");
-        let mut events = stream::select_all([pod_events, claim_events, volume_events]);
-        loop {
-            let _ = tokio::time::timeout(RESYNC, events.next()).await;
-            // One round serves all the events that have arrived.
-            while events.next().now_or_never().flatten().is_some() {}
-
-            let (claims, now) = (claims.state(), Timestamp::now());
-            let mut sequences: Vec<Vec<Write>> = claims.iter().map(|claim| volumes::provision(claim)).collect();
-            sequences.extend(volumes.state().iter().map(|volume| volumes::reclaim(volume, &claims)));
-            sequences.extend(pods.state().iter().map(|pod| pods::advance(pod, &claims, now)));
-            let sent = stream::iter(sequences).map(|writes| self.send_all(writes));
-            for result in sent.buffer_unordered(CONCURRENT_WRITES).collect::<Vec<_>>().await {
-                if let Err(error) = result {
-                    let _ = writeln!(log, "{now} {error}");
+        let (api, changed) = (Api::new(self.client.clone()), Notify::new());
+        let cache = |kind, plural| Cache::new(Kind::builtin("v1", kind, plural));
+        let pods = cache("Pod", "pods");
+        let claims = cache("PersistentVolumeClaim", "persistentvolumeclaims");
+        let volumes = cache("PersistentVolume", "persistentvolumes");
+        let rounds = async {
+            loop {
+                // One round serves all the events that have arrived.
+                let _ = tokio::time::timeout(RESYNC, changed.notified()).await;
+                let (claims, now) = (claims.objects(), Timestamp::now());
+                let mut sequences: Vec<Vec<Write>> = claims.iter().map(|claim| volumes::provision(claim)).collect();
+                sequences.extend(volumes.objects().iter().map(|volume| volumes::reclaim(volume, &claims)));
+                sequences.extend(pods.objects().iter().map(|pod| pods::advance(pod, &claims, now)));
+                let sent = stream::iter(sequences).map(|writes| self.send_all(writes));
+                for result in sent.buffer_unordered(CONCURRENT_WRITES).collect::<Vec<_>>().await {
+                    if let Err(error) = result {
+                        let _ = writeln!(log, "{now} {error}");
+                    }
                 }
             }
-        }
-    }
-
-    /// A cache of a core kind, and the stream that fills it while it is polled.
-    fn informer(&self, kind: &str) -> (Store<DynamicObject>, BoxStream<'static, ()>) {
-        let resource = ApiResource::from_gvk(&GroupVersionKind::gvk("", "v1", kind));
-        let api = Api::<DynamicObject>::all_with(self.client.clone(), &resource);
-        let writer = Writer::new(resource);
-        let cache = writer.as_reader();
-        (cache, watcher(api, watcher::Config::default()).default_backoff().reflect(writer).map(drop).boxed())
+        };
+        tokio::join!(pods.fill(&api, &changed), claims.fill(&api, &changed), volumes.fill(&api, &changed), rounds);
     }
 
     async fn send_all(&self, writes: Vec<Write>) -> kube::Result<()> {
@@ -117,24 +112,25 @@ impl Write {
     }
 
     /// Refused if the object has changed since it was read.
-    fn set_status(path: &str, object: &DynamicObject, status: Value) -> Self {
-        let body = json!({"metadata": {"resourceVersion": object.resource_version()}, "status": status});
+    fn set_status(path: &str, object: &Value, status: Value) -> Self {
+        let body = json!({"metadata": {"resourceVersion": object.text("/metadata/resourceVersion")}, "status": status});
         Self::patch(format!("{path}/status"), body)
     }
 
     /// With no grace period. Refused if another object has taken the name.
-    fn delete(path: impl Into<String>, object: &DynamicObject) -> Self {
+    fn delete(path: impl Into<String>, object: &Value) -> Self {
         let body = json!({"gracePeriodSeconds": 0, "preconditions": {"uid": object.uid()}});
         Self { method: Method::DELETE, path: path.into(), body }
     }
 }
 
-type Claims = [Arc<DynamicObject>];
+type Claims = [Arc<Value>];
 
-fn namespaced_path(plural: &str, object: &DynamicObject) -> String {
-    format!("/api/v1/namespaces/{}/{plural}/{}", object.namespace().unwrap_or_default(), object.name_any())
+fn namespaced_path(plural: &str, object: &Value) -> String {
+    format!("/api/v1/namespaces/{}/{plural}/{}", object.namespace(), object.name())
 }
 
-fn items(list: &Value) -> impl Iterator<Item = &Value> {
-    list.as_array().into_iter().flatten()
+/// The value of [`ANNOTATION`].
+fn annotated_outcome(object: &Value) -> Option<&str> {
+    object["metadata"]["annotations"][ANNOTATION].as_str()
 }

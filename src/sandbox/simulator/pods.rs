@@ -1,10 +1,10 @@
 //! What a scheduler and a kubelet would report of a pod.
 
 use jiff::Timestamp;
-use kube::api::{DynamicObject, ResourceExt};
+use objects::Fields;
 use serde_json::{Value, json};
 
-use super::{ANNOTATION, Claims, NAME, Write, items, namespaced_path};
+use super::{ANNOTATION, Claims, NAME, Write, annotated_outcome, namespaced_path};
 
 /// A crashing container restarts once a second, which takes a Job to its `backoffLimit`. The writes end here.
 const MAX_RESTARTS: i64 = 30;
@@ -33,52 +33,54 @@ pub fn add_node(now: Timestamp) -> [Write; 2] {
 }
 
 /// The writes that take a pod one step further.
-pub fn advance(pod: &DynamicObject, claims: &Claims, now: Timestamp) -> Vec<Write> {
-    let (path, spec, status) = (namespaced_path("pods", pod), &pod.data["spec"], &pod.data["status"]);
+pub fn advance(pod: &Value, claims: &Claims, now: Timestamp) -> Vec<Write> {
+    let (path, spec, status) = (namespaced_path("pods", pod), &pod["spec"], &pod["status"]);
     let has_ended = status["phase"] == "Succeeded" || status["phase"] == "Failed";
     let report = |state| Write::set_status(&path, pod, pod_status(pod, state, now));
 
-    if pod.metadata.deletion_timestamp.is_some() {
+    if pod.is_terminating() {
         // The Job controller waits for a final phase before it takes its finalizer off.
         if !has_ended {
             return vec![report(State::Failed)];
         }
-        let is_in_grace_period = pod.metadata.deletion_grace_period_seconds != Some(0);
+        let is_in_grace_period = pod["metadata"]["deletionGracePeriodSeconds"] != 0;
         return if is_in_grace_period { vec![Write::delete(&path, pod)] } else { Vec::new() };
     }
     if spec["nodeName"].is_null() {
         if !is_schedulable(pod, claims) {
             return Vec::new();
         }
-        let binding = json!({"metadata": {"name": pod.name_any(), "uid": pod.uid()}, "target": {"name": NAME}});
+        let binding = json!({"metadata": {"name": pod.name(), "uid": pod.uid()}, "target": {"name": NAME}});
         return vec![Write::create(format!("{path}/binding"), binding)];
     }
     let state = wanted_state(pod, now);
     if has_ended || status["message"] == state.message() { Vec::new() } else { vec![report(state)] }
 }
 
-fn is_schedulable(pod: &DynamicObject, claims: &Claims) -> bool {
+fn is_schedulable(pod: &Value, claims: &Claims) -> bool {
     let is_bound = |name: &str| {
-        let is_named = |claim: &DynamicObject| claim.namespace() == pod.namespace() && claim.name_any() == name;
-        claims.iter().any(|claim| is_named(claim) && claim.data["status"]["phase"] == "Bound")
+        let is_named = |claim: &Value| claim.namespace() == pod.namespace() && claim.name() == name;
+        claims.iter().any(|claim| is_named(claim) && claim["status"]["phase"] == "Bound")
     };
-    let spec = &pod.data["spec"];
-    let mut needed = items(&spec["volumes"]).filter_map(|volume| volume["persistentVolumeClaim"]["claimName"].as_str());
-    items(&spec["schedulingGates"]).next().is_none() && needed.all(is_bound)
+    let spec = &pod["spec"];
+    let mut needed =
+        spec.items("/volumes").iter().filter_map(|volume| volume["persistentVolumeClaim"]["claimName"].as_str());
+    spec.items("/schedulingGates").is_empty() && needed.all(is_bound)
 }
 
-fn wanted_state(pod: &DynamicObject, now: Timestamp) -> State {
-    let spec = &pod.data["spec"];
-    let containers = items(&spec["initContainers"]).chain(items(&spec["containers"]));
+fn wanted_state(pod: &Value, now: Timestamp) -> State {
+    let spec = &pod["spec"];
+    let containers = spec.items("/initContainers").iter().chain(spec.items("/containers"));
     let by_image = containers.filter_map(|container| outcome_in_image(container["image"].as_str()?)).next();
-    let outcome = pod.annotations().get(ANNOTATION).map(String::as_str).or(by_image).unwrap_or("succeed");
+    let outcome = annotated_outcome(pod).or(by_image).unwrap_or("succeed");
     match (outcome, spec["restartPolicy"].as_str()) {
         ("succeed", Some("Always")) => State::Ready,
         ("succeed", _) => State::Succeeded,
         ("hang", _) => State::Hanging,
         ("fail", Some("Never")) => State::Failed,
         ("fail", _) => {
-            let age = pod.creation_timestamp().map_or(0, |created| now.as_second() - created.0.as_second());
+            let created = pod.text("/metadata/creationTimestamp").parse().unwrap_or(now);
+            let age = now.as_second() - created.as_second();
             State::Crashing { restarts: age.clamp(1, MAX_RESTARTS) }
         }
         _ => State::Misconfigured,
@@ -125,12 +127,12 @@ impl State {
     }
 }
 
-fn pod_status(pod: &DynamicObject, state: State, now: Timestamp) -> Value {
-    let (spec, now) = (&pod.data["spec"], format!("{now:.0}"));
+fn pod_status(pod: &Value, state: State, now: Timestamp) -> Value {
+    let (spec, now) = (&pod["spec"], format!("{now:.0}"));
     let is_ready = state == State::Ready;
     let restarts = match state {
         State::Crashing { restarts } => restarts,
-        _ => pod.data["status"]["containerStatuses"][0]["restartCount"].as_i64().unwrap_or(0),
+        _ => pod["status"]["containerStatuses"][0]["restartCount"].as_i64().unwrap_or(0),
     };
     let container_status = |container: &Value| {
         json!({
@@ -146,9 +148,9 @@ fn pod_status(pod: &DynamicObject, state: State, now: Timestamp) -> Value {
     json!({
         "phase": state.phase(),
         "message": state.message(),
-        "startTime": pod.data["status"]["startTime"].as_str().unwrap_or(&now),
+        "startTime": pod["status"]["startTime"].as_str().unwrap_or(&now),
         "conditions": conditions,
-        "containerStatuses": items(&spec["containers"]).map(container_status).collect::<Vec<_>>(),
+        "containerStatuses": spec.items("/containers").iter().map(container_status).collect::<Vec<_>>(),
     })
 }
 

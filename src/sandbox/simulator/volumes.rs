@@ -1,9 +1,9 @@
 //! What a volume provisioner and Kubernetes' binder would do with claims. The volumes hold nothing.
 
-use kube::api::{DynamicObject, ResourceExt};
+use objects::Fields;
 use serde_json::{Value, json};
 
-use super::{ANNOTATION, Claims, NAME, Write, namespaced_path};
+use super::{Claims, NAME, Write, annotated_outcome, namespaced_path};
 
 const DRIVER: &str = "sandbox.helm.sdk.operatorframework.io";
 const VOLUMES: &str = "/api/v1/persistentvolumes";
@@ -15,15 +15,14 @@ pub fn add_storage_class() -> Write {
 }
 
 /// The writes that take a claim one step towards being bound, at the size that it asks for.
-pub fn provision(claim: &DynamicObject) -> Vec<Write> {
-    let (path, spec, status) =
-        (namespaced_path("persistentvolumeclaims", claim), &claim.data["spec"], &claim.data["status"]);
-    let is_held_back = claim.annotations().get(ANNOTATION).is_some_and(|outcome| outcome != "succeed");
-    if is_held_back || claim.metadata.deletion_timestamp.is_some() {
+pub fn provision(claim: &Value) -> Vec<Write> {
+    let (path, spec, status) = (namespaced_path("persistentvolumeclaims", claim), &claim["spec"], &claim["status"]);
+    let is_held_back = annotated_outcome(claim).is_some_and(|outcome| outcome != "succeed");
+    if is_held_back || claim.is_terminating() {
         return Vec::new();
     }
     let capacity = json!({"storage": spec["resources"]["requests"]["storage"]});
-    let own_volume = format!("pvc-{}", claim.uid().unwrap_or_default());
+    let own_volume = format!("pvc-{}", claim.uid());
     let volume_path = format!("{VOLUMES}/{own_volume}");
 
     if spec["volumeName"].is_null() {
@@ -46,22 +45,22 @@ pub fn provision(claim: &DynamicObject) -> Vec<Write> {
 }
 
 /// Releases a provisioned volume whose claim is gone, and deletes it if its policy says so.
-pub fn reclaim(volume: &DynamicObject, claims: &Claims) -> Vec<Write> {
-    let (path, spec) = (format!("{VOLUMES}/{}", volume.name_any()), &volume.data["spec"]);
-    let is_claimed = claims.iter().any(|claim| spec["claimRef"]["uid"].as_str() == claim.metadata.uid.as_deref());
+pub fn reclaim(volume: &Value, claims: &Claims) -> Vec<Write> {
+    let (path, spec) = (format!("{VOLUMES}/{}", volume.name()), &volume["spec"]);
+    let is_claimed = claims.iter().any(|claim| spec["claimRef"]["uid"] == claim.uid());
     if spec["csi"]["driver"] != DRIVER || is_claimed {
         return Vec::new();
     }
     // Volume protection keeps a volume for as long as it is Bound.
-    if volume.data["status"]["phase"] != "Released" {
+    if volume["status"]["phase"] != "Released" {
         return vec![Write::set_status(&path, volume, json!({"phase": "Released"}))];
     }
-    let is_due = spec["persistentVolumeReclaimPolicy"] == "Delete" && volume.metadata.deletion_timestamp.is_none();
+    let is_due = spec["persistentVolumeReclaimPolicy"] == "Delete" && !volume.is_terminating();
     if is_due { vec![Write::delete(path, volume)] } else { Vec::new() }
 }
 
-fn volume(name: &str, claim: &DynamicObject, capacity: &Value) -> Value {
-    let spec = &claim.data["spec"];
+fn volume(name: &str, claim: &Value, capacity: &Value) -> Value {
+    let spec = &claim["spec"];
     json!({
         "metadata": {"name": name},
         "spec": {
@@ -70,7 +69,7 @@ fn volume(name: &str, claim: &DynamicObject, capacity: &Value) -> Value {
             "volumeMode": spec["volumeMode"],
             "storageClassName": spec["storageClassName"],
             "persistentVolumeReclaimPolicy": "Delete",
-            "claimRef": {"namespace": claim.namespace(), "name": claim.name_any(), "uid": claim.uid()},
+            "claimRef": {"namespace": claim.namespace(), "name": claim.name(), "uid": claim.uid()},
             "csi": {"driver": DRIVER, "volumeHandle": name},
         },
     })
