@@ -29,7 +29,7 @@ test: tools ## Run every test, the cluster tests included; ARGS goes to cargo te
 
 HISTORIES ?= 10000
 simulate: ## Run HISTORIES simulated histories, the first from SEED
-	HISTORIES=$(HISTORIES) SEED=$(SEED) cargo test --locked --release --bin helm-operator seeded_histories -- --nocapture
+	HISTORIES=$(HISTORIES) SEED=$(SEED) cargo test --locked --release --lib seeded_histories -- --nocapture
 
 fixtures: tools ## Ask Helm again for the answers in crates/sprig/tests/fixtures
 	scripts/record-fixtures

@@ -1,20 +1,5 @@
-//! Runs any Helm chart as a Kubernetes operator.
-
-mod cli;
-mod cluster;
-mod metrics;
-mod package;
-mod preview;
-mod reconcile;
-mod redact;
-mod release;
-mod render;
-mod runtime;
-mod sandbox;
-mod server;
-#[cfg(test)]
-mod simulation;
+//! The program is in the library, which Cargo can start to compile before its dependencies are finished.
 
 fn main() -> std::process::ExitCode {
-    cli::main()
+    helm_operator::main()
 }
